@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# Installers that do nothing when their work is already done. Source after lib.sh.
+
+# ensure WHAT CHECK INSTALL ARGUMENT...: CHECK decides, since an installer can exit 0 with half its files missing.
+ensure() {
+  local what=$1 check=$2 install=$3 log=$LAB/install-$NAME.log attempt
+  shift 3
+  if "$check" "$@"; then return; fi
+  for attempt in 1 2; do
+    say "installing $what (attempt $attempt)"
+    if "$install" "$@" </dev/null >>"$log" 2>&1 && "$check" "$@"; then return; fi
+  done
+  tail -n 20 "$log" >&2
+  die "could not install $what; see $log"
+}
+
+# need_debs PACKAGE...
+need_debs() { ensure "Debian packages" debs_present debs_install "$@"; }
+debs_present() {
+  [ "$(dpkg-query -Wf '${db:Status-Status}\n' "$@" 2>/dev/null | grep -cx installed)" -eq $# ]
+}
+debs_install() {
+  local -x DEBIAN_FRONTEND=noninteractive
+  dpkg --configure -a # finishes an interrupted install
+  apt-get update && apt-get install -y --no-install-recommends --no-upgrade -o DPkg::Lock::Timeout=300 "$@"
+}
+
+# need_conda ENV 'BINARY...' SPEC...: a conda-forge environment in $LAB/env/ENV, rebuilt when the specs change.
+need_conda() {
+  conda_present "$@" || command -v micromamba >/dev/null || die "micromamba must be on PATH"
+  ensure "conda-forge packages" conda_present conda_install "$@"
+}
+conda_present() {
+  local env=$LAB/env/$1 binary
+  for binary in $2; do [ -x "$env/bin/$binary" ] || return 1; done
+  [ "$(cat "$env/specs" 2>/dev/null)" = "${*:3}" ]
+}
+conda_install() {
+  local env=$LAB/env/$1
+  shift 2
+  rm -rf "$env"
+  micromamba create -y -r "$LAB/env/mamba" -p "$env" --override-channels -c conda-forge "$@" && echo "$*" >"$env/specs"
+}

@@ -1,0 +1,225 @@
+//! Runs an approved action once: claim, check, apply, verify.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{sync::oneshot, time::Instant};
+
+use super::{ApplyPermit, DecideError, Gate, ReadPermit, bounded, permit_for};
+use crate::{
+    Actor, Approval, Claim, Effect, Entry, Event, Plans, Settlement, State, StoredAction, ToolError,
+    Verification, VerifyOutcome, digest, redact,
+    tool::{Changes, Prepared},
+};
+
+/// How long after its runner was last heard from an action is given up as unknown.
+const LEASE: Duration = Duration::from_secs(15);
+const RENEW_EVERY: Duration = Duration::from_secs(3);
+/// A conditional write that lost to unrelated churn changed nothing, so it may be checked and sent again.
+const WRITE_ATTEMPTS: usize = 5;
+const RESULT_BYTES: usize = 4096;
+
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+/// How long an effect must hold, to give whatever would revert it the chance.
+const HOLDS_FOR: Duration = Duration::from_secs(2);
+/// How long a write may be missing before it counts as reverted, since replicas of a target lag.
+const ABSENT_FOR: Duration = Duration::from_secs(5);
+/// How long consequences may make no progress before they count as failed.
+const STUCK_FOR: Duration = Duration::from_secs(120);
+const WATCH_FOR: Duration = Duration::from_secs(900);
+
+pub(super) struct Approved {
+    pub(super) gate: Gate,
+    pub(super) owner: Actor,
+    pub(super) body: Arc<dyn Changes>,
+    pub(super) prepared: Prepared,
+    pub(super) stored: StoredAction,
+}
+
+impl Approved {
+    /// Returns when apply has ended. The work is a task of its own, which a dropped caller does not stop.
+    pub(super) async fn run(self, reason: Option<String>) -> Result<(), DecideError> {
+        let (report, applied) = oneshot::channel();
+        self.gate.running.clone().spawn(async move {
+            let permit = match self.claim(reason).await {
+                Ok(permit) => permit,
+                Err(error) => return drop(report.send(Err(error))),
+            };
+            let work = async {
+                let settled = self.apply_and_record(&permit).await;
+                let applied = matches!(settled, Ok(State::Applied));
+                drop(report.send(settled.map(drop)));
+                if applied {
+                    self.verify_and_record(permit.to_read()).await;
+                }
+            };
+            tokio::select! { () = work => {}, () = self.keep_lease() => {} }
+        });
+        applied.await.unwrap_or_else(|_| {
+            Err(DecideError::Conflict("Orrery stopped while applying the action.".into()))
+        })
+    }
+
+    fn id(&self) -> &str {
+        &self.stored.action.action_id
+    }
+
+    fn entry(&self, event: Event, outcome: &str) -> Entry {
+        Entry::about(&self.stored.action, &self.owner, event, outcome)
+    }
+
+    async fn claim(&self, reason: Option<String>) -> Result<ApplyPermit, DecideError> {
+        let entry = self.entry(Event::Decision, "approved").with("reason", reason.clone());
+        let approval = Approval { by: self.owner.to_string(), at: entry.at, reason };
+        let action = &self.stored.action;
+        match self.gate.ledger.claim(action, &self.owner.key(), approval, LEASE, entry).await? {
+            Claim::Won => Ok(ApplyPermit(permit_for(&self.owner, &self.prepared))),
+            Claim::NotPending => {
+                Err(DecideError::not_pending(&self.gate.action(&self.owner, self.id()).await?))
+            }
+            Claim::ObjectBusy => Err(DecideError::Conflict(format!(
+                "Another action is running on {}. Approve this one again when that has ended.",
+                action.target.object
+            ))),
+        }
+    }
+
+    async fn keep_lease(&self) {
+        loop {
+            tokio::time::sleep(RENEW_EVERY).await;
+            if let Err(error) = self.gate.ledger.renew(self.id(), LEASE).await {
+                tracing::warn!(%error, action_id = self.id(), "the lease was not renewed");
+            }
+        }
+    }
+
+    async fn apply_and_record(&self, permit: &ApplyPermit) -> Result<State, DecideError> {
+        let (state, result) = self.apply(permit).await;
+        let result = digest::cut(&redact::text(&result), RESULT_BYTES);
+        let entry = self.entry(Event::Outcome, state.as_str()).with("message", result.as_str());
+        let settlement = Settlement { from: State::Running, to: state, result };
+
+        // The change has happened, so a store that is briefly away is worth waiting for.
+        let give_up = Instant::now() + LEASE;
+        let settled = loop {
+            match self.gate.ledger.settle(self.id(), settlement.clone(), entry.clone()).await {
+                Err(_) if Instant::now() < give_up => tokio::time::sleep(LOOK_EVERY).await,
+                settled => break settled,
+            }
+        };
+        if let Ok(true) = settled {
+            return Ok(state);
+        }
+        // The action is, or will be, unknown. The record should still hold what this runner saw.
+        self.gate.ledger.note(entry.with("late", true));
+        settled.map(|_| State::Unknown).map_err(|error| {
+            DecideError::Conflict(format!(
+                "The action ended as {state}, which could not be recorded: {error}."
+            ))
+        })
+    }
+
+    async fn apply(&self, permit: &ApplyPermit) -> (State, String) {
+        let StoredAction { action, sealed, .. } = &self.stored;
+        let stale = |why: String| {
+            let why = why.trim_end_matches('.');
+            (State::Stale, format!("Nothing was changed: {why}. /retry {} previews it afresh.", self.id()))
+        };
+        if self.prepared.address != sealed.address || self.prepared.target != action.target {
+            return stale(format!(
+                "the preview was of {}, which is not the cluster configured now",
+                sealed.address
+            ));
+        }
+        for _ in 0..WRITE_ATTEMPTS {
+            let current = match bounded(self.body.preview(permit.to_read())).await {
+                Ok(current) if current.precondition == sealed.precondition => current.plan,
+                Ok(_) => return stale(format!("{} has changed since the preview", action.target.object)),
+                Err(ToolError::Conflict(_)) => continue,
+                Err(ToolError::Unavailable(why)) => {
+                    return (State::Failed, format!("Nothing was changed. {why}"));
+                }
+                Err(error) => return stale(error.to_string()),
+            };
+            match bounded(self.body.apply(permit, Plans { approved: sealed.plan.clone(), current })).await {
+                Ok(result) => return (State::Applied, result),
+                Err(ToolError::Conflict(_)) => {}
+                Err(ToolError::Unavailable(why)) => {
+                    return (
+                        State::Unknown,
+                        format!("It may or may not have happened, and will not be retried. {why}"),
+                    );
+                }
+                Err(error) => return (State::Failed, error.to_string()),
+            }
+        }
+        stale(format!("{} kept changing", action.target.object))
+    }
+
+    async fn verify_and_record(&self, permit: &ReadPermit) {
+        let look = || bounded(self.body.observe(permit, self.stored.sealed.plan.clone()));
+        let (outcome, detail) = watch(look).await;
+        let verification = Verification { outcome, detail: redact::text(&detail).into_owned() };
+        let entry = self.entry(Event::Verification, outcome.as_str()).with("message", detail);
+        if let Err(error) = self.gate.ledger.verified(self.id(), &verification, entry.clone()).await {
+            tracing::warn!(%error, action_id = self.id(), "the verification was not stored");
+            self.gate.ledger.note(entry);
+        }
+    }
+}
+
+/// Looks until one answer has been steady for long enough, or time is up.
+async fn watch<F>(look: impl Fn() -> F) -> (VerifyOutcome, String)
+where
+    F: Future<Output = Result<Effect, ToolError>>,
+{
+    let started = Instant::now();
+    let (mut last, mut since) = (None, started);
+    loop {
+        let (outcome, patience, detail) = match look().await {
+            Ok(Effect::Holds(seen)) => (VerifyOutcome::Worked, HOLDS_FOR, seen),
+            Ok(Effect::Absent(seen)) => (VerifyOutcome::Reverted, ABSENT_FOR, seen),
+            Ok(Effect::Underway(seen)) => (VerifyOutcome::Failed, STUCK_FOR, seen),
+            Ok(Effect::Failed(seen)) => return (VerifyOutcome::Failed, seen),
+            Ok(Effect::Unobservable(why)) => return (VerifyOutcome::Unobserved, why),
+            Err(error) => (VerifyOutcome::Unobserved, LEASE, error.to_string()),
+        };
+        // While it is underway, any news is progress.
+        let answer = Some((outcome, (outcome == VerifyOutcome::Failed).then(|| detail.clone())));
+        if answer != last {
+            (last, since) = (answer, Instant::now());
+        }
+        if since.elapsed() >= patience {
+            return (outcome, detail);
+        }
+        if started.elapsed() >= WATCH_FOR {
+            return (VerifyOutcome::Unobserved, format!("it had not settled after 15 minutes ({detail})"));
+        }
+        tokio::time::sleep(LOOK_EVERY.max(started.elapsed() / 30)).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Watches a target that shows `first` for `seconds`, and `then` afterwards.
+    async fn verdict(first: fn(String) -> Effect, seconds: u64, then: fn(String) -> Effect) -> VerifyOutcome {
+        let turn = Instant::now() + Duration::from_secs(seconds);
+        watch(|| async move { Ok(if Instant::now() < turn { first } else { then }(String::new())) }).await.0
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn verification_reports_what_lasts() {
+        assert_eq!(verdict(Effect::Underway, 60, Effect::Holds).await, VerifyOutcome::Worked);
+        assert_eq!(verdict(Effect::Absent, 3, Effect::Holds).await, VerifyOutcome::Worked);
+        assert_eq!(verdict(Effect::Holds, 1, Effect::Absent).await, VerifyOutcome::Reverted);
+        assert_eq!(verdict(Effect::Holds, 1, Effect::Underway).await, VerifyOutcome::Failed);
+        assert_eq!(verdict(Effect::Underway, 9, Effect::Failed).await, VerifyOutcome::Failed);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_target_that_cannot_be_read_is_not_a_success() {
+        let (outcome, detail) = watch(|| async { Err(ToolError::Unavailable("no route".into())) }).await;
+        assert_eq!((outcome, detail.as_str()), (VerifyOutcome::Unobserved, "no route"));
+    }
+}

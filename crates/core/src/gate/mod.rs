@@ -1,0 +1,229 @@
+//! The one road that every call takes.
+
+mod decide;
+mod execute;
+mod outcome;
+mod permit;
+
+use std::{future::Future, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use futures::FutureExt;
+use orrery_settings::{Seconds, settings};
+use serde_json::Value;
+use tokio::time::Instant;
+use tokio_util::task::TaskTracker;
+
+pub use self::{
+    decide::DecideError,
+    outcome::Outcome,
+    permit::{ApplyPermit, ReadPermit},
+};
+use crate::{
+    Action, Actor, Autonomy, Call, Entry, Event, Ledger, Policy, Preview, Proposal, Role, Sealed, State,
+    StoredAction, Tool, ToolError, ToolSet,
+    policy::Pattern,
+    random_id, redact, text,
+    tool::{Body, Prepared},
+};
+
+/// How long a read, a preview or an apply may take.
+const TOOL_DEADLINE: Duration = Duration::from_secs(60);
+
+settings! {
+    pub struct GateSettings {
+        /// The ceiling for everyone: L2 only reads, L3 adds confirm tools, L4 adds destructive ones.
+        /// `off` and `none` mean L4. No level removes an approval.
+        autonomy: Autonomy = "ORRERY_AUTONOMY_LEVEL" or "L4",
+        /// Globs of namespaces in which only admins change things.
+        protected_namespaces: Vec<Pattern> = "ORRERY_PROTECTED_NAMESPACES",
+        /// How long an action waits for approval.
+        approval_ttl: Seconds = "ORRERY_APPROVAL_TTL_SECONDS" or "900",
+    }
+}
+
+/// Who is calling, and from where.
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    pub actor: &'a Actor,
+    /// The agent whose model chose the call, if one did.
+    pub agent: Option<&'a str>,
+    pub session_id: Option<&'a str>,
+}
+
+impl<'a> Origin<'a> {
+    /// A call that the actor made themselves, outside any conversation.
+    pub fn direct(actor: &'a Actor) -> Self {
+        Self { actor, agent: None, session_id: None }
+    }
+
+    pub fn entry(&self, event: Event, tool: &str, outcome: &str) -> Entry {
+        let entry = Entry::new(self.actor, event, text::prefix(tool, 128), outcome).with("agent", self.agent);
+        Entry { session_id: self.session_id.map(Into::into), ..entry }
+    }
+}
+
+#[derive(Clone)]
+pub struct Gate {
+    policy: Arc<Policy>,
+    approval_ttl: Duration,
+    ledger: Arc<dyn Ledger>,
+    /// Approved actions run here, so that they outlive the request that approved them.
+    running: TaskTracker,
+}
+
+impl Gate {
+    pub fn new(settings: GateSettings, ledger: Arc<dyn Ledger>) -> Self {
+        let GateSettings { autonomy, protected_namespaces, approval_ttl } = settings;
+        Self {
+            policy: Arc::new(Policy { autonomy, protected_namespaces }),
+            approval_ttl: approval_ttl.0,
+            ledger,
+            running: TaskTracker::new(),
+        }
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    /// Decides a call. A read then runs; a change is previewed and becomes a pending action.
+    pub async fn call(&self, origin: Origin<'_>, tools: &ToolSet, call: Call) -> Outcome {
+        let Admitted { tool, prepared, role } = match self.admit(origin, tools, &call) {
+            Ok(admitted) => admitted,
+            Err(outcome) => return outcome,
+        };
+        let entry = |event, outcome| Entry {
+            target: Some(prepared.target.clone()),
+            ..origin.entry(event, &call.tool, outcome)
+        };
+        self.ledger.note(entry(Event::Attempt, "allowed").with("args", prepared.args.clone()));
+
+        let started = Instant::now();
+        let permit = permit_for(origin.actor, &prepared);
+        let outcome = match &tool.body {
+            Body::Read(body) => {
+                bounded(body.read(&permit)).await.map(|result| Outcome::Success(redact::json(result)))
+            }
+            Body::Change(body) => match bounded(body.preview(&permit)).await {
+                Ok(proposal) => {
+                    let action = draft(origin, &tool, &prepared, role, proposal);
+                    let entry = entry(Event::Proposal, State::Pending.as_str())
+                        .with("summary", action.action.preview.summary.as_str())
+                        .with("args", action.action.args.clone());
+                    match self.ledger.propose(action, self.approval_ttl, entry).await {
+                        Ok(action) => return Outcome::Pending(Box::new(action)),
+                        Err(error) => Err(ToolError::Unavailable(format!("No record, no change: {error}."))),
+                    }
+                }
+                Err(error) => Err(error),
+            },
+        };
+        let outcome = outcome.unwrap_or_else(Outcome::from);
+        let elapsed_ms = started.elapsed().as_millis() as u64;
+        self.ledger.note(
+            entry(Event::Outcome, outcome.status())
+                .with("message", outcome.message())
+                .with("elapsed_ms", elapsed_ms),
+        );
+        outcome
+    }
+
+    /// Finds the tool, reads the arguments and asks the policy. It records a refusal, and touches no target.
+    fn admit(&self, origin: Origin<'_>, tools: &ToolSet, call: &Call) -> Result<Admitted, Outcome> {
+        let refuse = |target, outcome: Outcome| {
+            let entry = origin.entry(Event::Refusal, &call.tool, outcome.status());
+            let entry = entry.with("message", outcome.message()).with("args", call.args.clone());
+            self.ledger.note(Entry { target, ..entry });
+            outcome
+        };
+        let tool = tools
+            .get(&call.tool)
+            .ok_or_else(|| refuse(None, Outcome::NoSuchTool(tools.no_such(&call.tool))))?;
+        let prepared = tool.prepare(call.args.clone()).map_err(|error| refuse(None, error.into()))?;
+        match self.policy.decide(origin.actor, tool.request(prepared.guard, &prepared.target)) {
+            Ok(role) => Ok(Admitted { tool: tool.clone(), prepared, role }),
+            Err(refusal) => Err(refuse(Some(prepared.target), Outcome::Refused(refusal))),
+        }
+    }
+
+    /// Waits until every approved action has been applied and verified.
+    pub async fn drain(&self) {
+        self.running.close();
+        self.running.wait().await;
+    }
+}
+
+struct Admitted {
+    tool: Arc<Tool>,
+    prepared: Prepared,
+    /// The least role that may make this call.
+    role: Role,
+}
+
+fn permit_for(actor: &Actor, prepared: &Prepared) -> ReadPermit {
+    ReadPermit { actor: actor.clone(), target: prepared.target.clone(), args: prepared.args.clone() }
+}
+
+/// Gives a tool's code a deadline, and keeps its panic from taking the caller down.
+async fn bounded<T>(work: impl Future<Output = Result<T, ToolError>>) -> Result<T, ToolError> {
+    match tokio::time::timeout(TOOL_DEADLINE, AssertUnwindSafe(work).catch_unwind()).await {
+        Ok(Ok(result)) => result,
+        Ok(Err(_)) => Err(ToolError::Unavailable("The tool crashed. Please report this as a bug.".into())),
+        Err(_) => Err(ToolError::Unavailable(format!(
+            "The target did not answer within {} seconds. `orrery doctor` checks the connection.",
+            TOOL_DEADLINE.as_secs()
+        ))),
+    }
+}
+
+fn draft(
+    origin: Origin<'_>,
+    tool: &Tool,
+    prepared: &Prepared,
+    role: Role,
+    found: Proposal<Value>,
+) -> StoredAction {
+    let Proposal { summary, precondition, plan, diff, impact, reverted_by, undo } = found;
+    let shown = |lines: Vec<String>| lines.iter().map(|line| redact::text(line).into_owned()).collect();
+    let preview = Preview {
+        summary: redact::text(&summary).into_owned(),
+        reason: prepared.reason.clone(),
+        address: redact::text(&prepared.address).into_owned(),
+        hidden: diff.iter().filter(|change| change.is_hidden()).map(|change| change.path.clone()).collect(),
+        diff,
+        impact: shown(impact),
+        reverted_by: shown(reverted_by),
+        can_undo: undo.is_some(),
+    };
+    StoredAction {
+        action: Action {
+            action_id: random_id(5),
+            tool_name: tool.name().into(),
+            level: prepared.guard,
+            args: redact::json(prepared.args.clone()),
+            target: prepared.target.clone(),
+            state: State::Pending,
+            requester: origin.actor.to_string(),
+            approvals: Vec::new(),
+            approvals_needed: 1,
+            preview,
+            result: None,
+            verification: None,
+            finding_id: None,
+            // The ledger sets these two from the database's clock.
+            created_at: 0,
+            expires_at: 0,
+            session_id: origin.session_id.map(Into::into),
+        },
+        proposer: origin.actor.key(),
+        owner: origin.actor.owner_key(),
+        role,
+        sealed: Sealed {
+            args: prepared.args.clone(),
+            address: prepared.address.clone(),
+            precondition,
+            plan,
+            undo: undo.map(|call| tool.in_cluster(call, &prepared.target.cluster)),
+        },
+    }
+}

@@ -1,0 +1,164 @@
+//! What the gate needs from a store. Each method that moves an action commits its record row with it.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Action, Actor, Approval, Call, Role, State, Target, Verification, redact};
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("the store cannot be used: {0}")]
+pub struct LedgerError(pub String);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Event {
+    Attempt,
+    Refusal,
+    Proposal,
+    Decision,
+    Outcome,
+    Verification,
+}
+
+/// One row of the record, before it is numbered and chained.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub at: i64,
+    pub actor: String,
+    pub role: Role,
+    pub event: Event,
+    pub tool: String,
+    pub outcome: String,
+    pub action_id: Option<String>,
+    pub session_id: Option<String>,
+    pub target: Option<Target>,
+    pub detail: Map<String, Value>,
+}
+
+impl Entry {
+    pub fn new(actor: &Actor, event: Event, tool: &str, outcome: &str) -> Self {
+        Self {
+            at: jiff::Timestamp::now().as_second(),
+            actor: actor.to_string(),
+            role: actor.role(),
+            event,
+            tool: tool.into(),
+            outcome: outcome.into(),
+            action_id: None,
+            session_id: None,
+            target: None,
+            detail: Map::new(),
+        }
+    }
+
+    pub fn about(action: &Action, actor: &Actor, event: Event, outcome: &str) -> Self {
+        Self {
+            action_id: Some(action.action_id.clone()),
+            session_id: action.session_id.clone(),
+            target: Some(action.target.clone()),
+            ..Self::new(actor, event, &action.tool_name, outcome)
+        }
+    }
+
+    /// Adds a detail, redacted. A null adds nothing.
+    #[must_use]
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        let value = redact::json(value.into());
+        if !value.is_null() {
+            self.detail.insert(key.into(), value);
+        }
+        self
+    }
+}
+
+/// The exact parts of an action. A store keeps them encrypted, and nobody is shown them.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Sealed {
+    pub args: Value,
+    pub address: String,
+    pub precondition: Value,
+    pub plan: Value,
+    pub undo: Option<Call>,
+}
+
+#[derive(Clone)]
+pub struct StoredAction {
+    pub action: Action,
+    /// The [`Actor::key`] of whoever proposed it.
+    pub proposer: String,
+    /// The key of the person that it runs as.
+    pub owner: Option<String>,
+    /// The least role that may decide it.
+    pub role: Role,
+    pub sealed: Sealed,
+}
+
+/// Selects the newest actions that are someone's own, or that `role` may decide.
+#[derive(Debug, Clone)]
+pub struct ActionFilter {
+    pub key: String,
+    pub role: Option<Role>,
+    pub state: Option<State>,
+    pub limit: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Claim {
+    Won,
+    NotPending,
+    /// Another action is running on the same object. This one is still pending.
+    ObjectBusy,
+}
+
+/// An action's last change of state.
+#[derive(Debug, Clone)]
+pub struct Settlement {
+    pub from: State,
+    pub to: State,
+    pub result: String,
+}
+
+#[async_trait]
+pub trait Ledger: Send + Sync + 'static {
+    /// Records a read or a refusal soon, without waiting for the store.
+    fn note(&self, entry: Entry);
+
+    /// Stores a pending action that lives for `ttl`, and returns it. If its owner has an identical one
+    /// pending, that is returned instead.
+    async fn propose(&self, action: StoredAction, ttl: Duration, entry: Entry)
+    -> Result<Action, LedgerError>;
+
+    async fn action(&self, id: &str) -> Result<Option<StoredAction>, LedgerError>;
+
+    async fn actions(&self, filter: ActionFilter) -> Result<Vec<Action>, LedgerError>;
+
+    /// Moves a pending, unexpired action to running, with a lease. Of any number of callers, one wins.
+    async fn claim(
+        &self,
+        action: &Action,
+        owner: &str,
+        approval: Approval,
+        lease: Duration,
+        entry: Entry,
+    ) -> Result<Claim, LedgerError>;
+
+    /// Extends the lease of an action that is running or being verified.
+    async fn renew(&self, id: &str, lease: Duration) -> Result<(), LedgerError>;
+
+    /// Gives `false`, and records nothing, if the action was not in the state expected.
+    async fn settle(&self, id: &str, settlement: Settlement, entry: Entry) -> Result<bool, LedgerError>;
+
+    /// Gives `false`, and records nothing, if the action already has a verification.
+    async fn verified(
+        &self,
+        id: &str,
+        verification: &Verification,
+        entry: Entry,
+    ) -> Result<bool, LedgerError>;
+
+    /// The actions whose time has run out: pending past their expiry, or unsettled past their lease.
+    async fn overdue(&self) -> Result<Vec<Action>, LedgerError>;
+}

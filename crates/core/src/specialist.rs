@@ -1,0 +1,124 @@
+//! A specialist is a brief and a set of tools, under one name.
+
+use std::{future::Future, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Change, Read, ReadPermit, Tool, ToolError, ToolSet};
+
+/// A configured cluster of some system.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ClusterRef {
+    pub name: String,
+    /// Where it is. An action does not run if its cluster's address has changed since the preview.
+    pub address: String,
+}
+
+/// A specialist's only way to its target.
+pub trait Connector: Send + Sync + 'static {
+    type Client: Send + Sync;
+
+    /// How to configure a cluster, for someone who has none.
+    const SETUP: &str;
+
+    /// The configured clusters, the default one first. With none, the specialist is off.
+    fn clusters(&self) -> &[ClusterRef];
+
+    /// A client for the permit's cluster, acting for the permit's actor.
+    fn connect(&self, permit: &ReadPermit) -> impl Future<Output = Result<Self::Client, ToolError>> + Send;
+}
+
+/// Where a specialist came from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Provenance {
+    Builtin,
+    Plugin,
+    Declarative,
+    Mcp,
+}
+
+#[derive(Clone)]
+pub struct Specialist {
+    pub name: String,
+    pub title: String,
+    /// One line, which the root agent always sees.
+    pub description: String,
+    /// Advice for a model that holds its tools.
+    pub brief: String,
+    /// Words that point a message here, besides those in its tools' names.
+    pub keywords: Vec<String>,
+    pub source: Provenance,
+    pub tools: ToolSet,
+    /// A cheap read without arguments that shows whether the target answers.
+    pub probe: Option<String>,
+    /// How to configure its target, if that has not been done.
+    pub missing_setup: Option<String>,
+}
+
+impl Specialist {
+    /// A built-in specialist with no tools yet.
+    pub fn new(name: &str, title: &str, description: &str) -> Self {
+        Self {
+            name: name.into(),
+            title: title.into(),
+            description: description.into(),
+            brief: String::new(),
+            keywords: Vec::new(),
+            source: Provenance::Builtin,
+            tools: ToolSet::default(),
+            probe: None,
+            missing_setup: None,
+        }
+    }
+
+    #[must_use]
+    pub fn brief(self, brief: &str) -> Self {
+        Self { brief: brief.into(), ..self }
+    }
+
+    #[must_use]
+    pub fn keywords(self, words: &str) -> Self {
+        Self { keywords: words.split_whitespace().map(Into::into).collect(), ..self }
+    }
+
+    /// Starts adding the tools that reach their target through `connector`.
+    pub fn through<C: Connector>(mut self, connector: C) -> SpecialistBuilder<C> {
+        self.missing_setup = connector.clusters().is_empty().then(|| C::SETUP.into());
+        SpecialistBuilder { specialist: self, connector: Arc::new(connector) }
+    }
+}
+
+pub struct SpecialistBuilder<C> {
+    specialist: Specialist,
+    connector: Arc<C>,
+}
+
+impl<C: Connector> SpecialistBuilder<C> {
+    #[must_use]
+    pub fn read<T: Read<C::Client>>(mut self) -> Self {
+        self.specialist
+            .tools
+            .insert(Arc::new(Tool::read::<T, C>(&self.specialist.name, self.connector.clone())));
+        self
+    }
+
+    /// Adds a read, and makes it the one that `doctor` tries.
+    #[must_use]
+    pub fn probe<T: Read<C::Client>>(mut self) -> Self {
+        self.specialist.probe = Some(T::NAME.into());
+        self.read::<T>()
+    }
+
+    #[must_use]
+    pub fn change<T: Change<C::Client>>(mut self) -> Self {
+        self.specialist
+            .tools
+            .insert(Arc::new(Tool::change::<T, C>(&self.specialist.name, self.connector.clone())));
+        self
+    }
+
+    pub fn build(self) -> Specialist {
+        self.specialist
+    }
+}

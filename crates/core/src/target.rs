@@ -1,0 +1,92 @@
+//! What a call touches, as policy and the record see it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// One part of a target. In JSON an absent part is `""` and an undetermined one is `"*"`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub enum Part {
+    /// The target has no such part, as a topic has no namespace. It matches no rule.
+    #[default]
+    Absent,
+    Known(String),
+    /// It could be anything, so it matches every rule that restricts.
+    Undetermined,
+}
+
+impl Part {
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Absent => "",
+            Self::Known(text) => text,
+            Self::Undetermined => "*",
+        }
+    }
+}
+
+impl From<&str> for Part {
+    fn from(text: &str) -> Self {
+        match text {
+            "" => Self::Absent,
+            "*" => Self::Undetermined,
+            _ => Self::Known(text.into()),
+        }
+    }
+}
+
+impl From<String> for Part {
+    fn from(text: String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<Part> for String {
+    fn from(part: Part) -> Self {
+        part.as_str().into()
+    }
+}
+
+/// The parts of a target that a tool derives from its arguments.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Object {
+    pub kind: Part,
+    pub namespace: Part,
+    pub name: Part,
+}
+
+impl Object {
+    /// Any or all objects of a kind.
+    pub fn any(kind: &str) -> Self {
+        Self::named(kind, "*")
+    }
+
+    pub fn named(kind: &str, name: &str) -> Self {
+        Self { kind: kind.into(), namespace: Part::Absent, name: name.into() }
+    }
+
+    #[must_use]
+    pub fn within(self, namespace: impl Into<Part>) -> Self {
+        Self { namespace: namespace.into(), ..self }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Target {
+    pub system: String,
+    pub cluster: String,
+    #[serde(flatten)]
+    pub object: Object,
+}
+
+impl fmt::Display for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.kind.as_str())?;
+        match (&self.namespace, &self.name) {
+            (_, Part::Absent) => Ok(()),
+            (Part::Absent, name) => write!(f, " {}", name.as_str()),
+            (namespace, name) => write!(f, " {}/{}", namespace.as_str(), name.as_str()),
+        }
+    }
+}

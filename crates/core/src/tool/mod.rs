@@ -1,0 +1,194 @@
+//! Tools: how they are declared, and the one type that they all become.
+
+mod arguments;
+mod declare;
+mod remote;
+mod schema;
+mod set;
+mod typed;
+
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub use self::{
+    declare::{Change, Effect, Plans, Proposal, Read},
+    remote::{Remote, RemotePermit, RemoteSpec},
+    set::ToolSet,
+};
+use crate::{ApplyPermit, ClusterRef, Guard, Object, ReadPermit, Request, Role, Target, redact};
+
+/// Why a tool did not do its job. The message is for the person or model that called it.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum ToolError {
+    /// The arguments are wrong, or ask for nothing new.
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    NotFound(String),
+    /// The target answered no, so nothing was changed.
+    #[error("{0}")]
+    Rejected(String),
+    /// A conditional write lost a race, so nothing was changed.
+    #[error("{0}")]
+    Conflict(String),
+    /// There was no clear answer. A write may or may not have happened.
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+/// A tool's name with its arguments.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub tool: String,
+    pub args: Value,
+}
+
+/// What the arguments alone say about a call.
+pub(crate) struct Shape {
+    /// The arguments with their defaults filled in.
+    args: Value,
+    object: Object,
+    raised: Option<(Guard, &'static str)>,
+}
+
+#[async_trait]
+pub(crate) trait Reads: Send + Sync {
+    fn shape(&self, args: Value) -> Result<Shape, ToolError>;
+    async fn read(&self, permit: &ReadPermit) -> Result<Value, ToolError>;
+}
+
+#[async_trait]
+pub(crate) trait Changes: Send + Sync {
+    fn shape(&self, args: Value) -> Result<Shape, ToolError>;
+    async fn preview(&self, permit: &ReadPermit) -> Result<Proposal<Value>, ToolError>;
+    async fn apply(&self, permit: &ApplyPermit, plans: Plans<Value>) -> Result<String, ToolError>;
+    async fn observe(&self, permit: &ReadPermit, plan: Value) -> Result<Effect, ToolError>;
+}
+
+#[derive(Clone)]
+pub(crate) enum Body {
+    Read(Arc<dyn Reads>),
+    Change(Arc<dyn Changes>),
+}
+
+/// A tool, whether its schema was derived or arrived at run time.
+///
+/// Nothing outside the gate can reach its body:
+///
+/// ```compile_fail,E0616
+/// fn run_ungated(tool: &orrery_core::Tool) {
+///     let _ = &tool.body;
+/// }
+/// ```
+pub struct Tool {
+    name: String,
+    system: String,
+    clusters: Vec<ClusterRef>,
+    guard: Guard,
+    reason: String,
+    minimum_role: Option<Role>,
+    /// Derived on first use, since most commands need one tool's or none.
+    schema: OnceLock<schema::Schema>,
+    derive_schema: Box<dyn Fn() -> Value + Send + Sync>,
+    pub(crate) body: Body,
+}
+
+/// A call whose arguments are understood, and on which nothing has been decided.
+pub(crate) struct Prepared {
+    /// Complete, with `cluster` where the tool takes it.
+    pub(crate) args: Value,
+    pub(crate) target: Target,
+    pub(crate) address: String,
+    pub(crate) guard: Guard,
+    pub(crate) reason: String,
+}
+
+impl Tool {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn guard(&self) -> Guard {
+        self.guard
+    }
+
+    /// Why the tool has its guard. Empty for a read.
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+
+    pub fn clusters(&self) -> &[ClusterRef] {
+        &self.clusters
+    }
+
+    pub fn description(&self) -> &str {
+        &self.schema().description
+    }
+
+    /// The JSON Schema of the arguments.
+    pub fn parameters(&self) -> &Value {
+        &self.schema().parameters
+    }
+
+    fn schema(&self) -> &schema::Schema {
+        self.schema.get_or_init(|| schema::Schema::new((self.derive_schema)(), &self.clusters, self.guard))
+    }
+
+    /// This tool as the policy sees it, at `guard`.
+    pub fn request<'a>(&'a self, guard: Guard, target: &'a Target) -> Request<'a> {
+        Request { tool: &self.name, guard: guard.max(self.guard), minimum_role: self.minimum_role, target }
+    }
+
+    pub(crate) fn prepare(&self, args: Value) -> Result<Prepared, ToolError> {
+        let mut args = arguments::conform(args, self.parameters())
+            .map_err(|problem| ToolError::Invalid(format!("{}: {problem}", self.name)))?;
+        if args.values().any(redact::has_marker) {
+            return Err(ToolError::Invalid(format!(
+                "{}: an argument contains {}, which stands for a hidden secret. Leave that value out, or give \
+                 the real one with /call.",
+                self.name,
+                redact::MARKER
+            )));
+        }
+        let cluster = self.pick_cluster(&mut args)?;
+        let shape = match &self.body {
+            Body::Read(body) => body.shape(args.into()),
+            Body::Change(body) => body.shape(args.into()),
+        };
+        let Shape { mut args, object, raised } =
+            shape.map_err(|problem| ToolError::Invalid(format!("{}: {problem}", self.name)))?;
+        if self.clusters.len() > 1 {
+            args["cluster"] = cluster.name.as_str().into();
+        }
+        let (guard, reason) =
+            raised.filter(|(guard, _)| *guard > self.guard).unwrap_or((self.guard, &self.reason));
+        Ok(Prepared {
+            args,
+            target: Target { system: self.system.clone(), cluster: cluster.name.clone(), object },
+            address: cluster.address.clone(),
+            guard,
+            reason: reason.into(),
+        })
+    }
+
+    fn pick_cluster(&self, args: &mut Map<String, Value>) -> Result<&ClusterRef, ToolError> {
+        let wanted = if self.clusters.len() > 1 { args.shift_remove("cluster") } else { None };
+        let found =
+            self.clusters.iter().find(|cluster| wanted.as_ref().is_none_or(|name| *name == cluster.name));
+        found.ok_or_else(|| {
+            let names: Vec<_> = self.clusters.iter().map(|cluster| cluster.name.as_str()).collect();
+            ToolError::Invalid(format!("{}: cluster must be one of {}", self.name, names.join(", ")))
+        })
+    }
+
+    /// The call that repeats `call` in `cluster`, for a sibling tool that named none.
+    pub(crate) fn in_cluster(&self, mut call: Call, cluster: &str) -> Call {
+        if self.clusters.len() > 1 {
+            call.args["cluster"] = cluster.into();
+        }
+        call
+    }
+}

@@ -1,0 +1,119 @@
+//! Tools that someone else wrote, whose schema arrives at run time.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use super::{Body, Changes, Effect, Plans, Proposal, Reads, Shape, Tool, ToolError};
+use crate::{ApplyPermit, ClusterRef, Guard, Object, Part, ReadPermit, Role};
+
+pub struct RemoteSpec {
+    pub name: String,
+    pub description: String,
+    pub parameters: Value,
+    pub system: String,
+    pub server: ClusterRef,
+    /// What a person classified it as. Without that, it is destructive.
+    pub guard: Option<Guard>,
+    pub minimum_role: Option<Role>,
+}
+
+/// Proof that a call went through the gate. It holds the actor and the arguments.
+#[derive(Clone, Copy)]
+pub enum RemotePermit<'a> {
+    Read(&'a ReadPermit),
+    Apply(&'a ApplyPermit),
+}
+
+impl RemotePermit<'_> {
+    pub fn to_read(&self) -> &ReadPermit {
+        match self {
+            Self::Read(permit) => permit,
+            Self::Apply(permit) => permit.to_read(),
+        }
+    }
+}
+
+#[async_trait]
+pub trait Remote: Send + Sync + 'static {
+    async fn call(&self, permit: RemotePermit<'_>) -> Result<Value, ToolError>;
+}
+
+struct Opaque<R> {
+    name: String,
+    takes_namespace: bool,
+    remote: R,
+}
+
+impl Tool {
+    pub fn remote(spec: RemoteSpec, remote: impl Remote) -> Self {
+        let RemoteSpec { name, description, mut parameters, system, server, guard, minimum_role } = spec;
+        let takes_namespace = parameters.pointer("/properties/namespace").is_some();
+        let opaque = Arc::new(Opaque { name: name.clone(), takes_namespace, remote });
+        let (body, reason) = match guard {
+            Some(Guard::Read) => (Body::Read(opaque), ""),
+            Some(_) => (Body::Change(opaque), "is classified as a change"),
+            None => (Body::Change(opaque), "has not been classified"),
+        };
+        if !parameters.is_object() {
+            parameters = serde_json::json!({"type": "object"});
+        }
+        parameters["description"] = description.into();
+        Self {
+            name,
+            system,
+            clusters: vec![server],
+            guard: guard.unwrap_or(Guard::Destructive),
+            reason: reason.into(),
+            minimum_role,
+            schema: Default::default(),
+            derive_schema: Box::new(move || parameters.clone()),
+            body,
+        }
+    }
+}
+
+impl<R> Opaque<R> {
+    fn shape_of(&self, args: Value) -> Shape {
+        let namespace = match args.get("namespace") {
+            None if !self.takes_namespace => Part::Absent,
+            Some(Value::String(name)) if !name.is_empty() && name != "all" => name.trim().into(),
+            _ => Part::Undetermined,
+        };
+        Shape { args, object: Object::any("*").within(namespace), raised: None }
+    }
+}
+
+#[async_trait]
+impl<R: Remote> Reads for Opaque<R> {
+    fn shape(&self, args: Value) -> Result<Shape, ToolError> {
+        Ok(self.shape_of(args))
+    }
+
+    async fn read(&self, permit: &ReadPermit) -> Result<Value, ToolError> {
+        self.remote.call(RemotePermit::Read(permit)).await
+    }
+}
+
+#[async_trait]
+impl<R: Remote> Changes for Opaque<R> {
+    fn shape(&self, args: Value) -> Result<Shape, ToolError> {
+        Ok(self.shape_of(args))
+    }
+
+    async fn preview(&self, permit: &ReadPermit) -> Result<Proposal<Value>, ToolError> {
+        let no_preview = "No preview is possible for this tool. Its arguments are shown in full.".to_owned();
+        Ok(Proposal::new(format!("Call {}", self.name), (), Value::Null)
+            .diff(&Value::Null, permit.args())
+            .impact([no_preview]))
+    }
+
+    async fn apply(&self, permit: &ApplyPermit, _: Plans<Value>) -> Result<String, ToolError> {
+        Ok(self.remote.call(RemotePermit::Apply(permit)).await?.to_string())
+    }
+
+    async fn observe(&self, _: &ReadPermit, _: Value) -> Result<Effect, ToolError> {
+        Ok(Effect::Unobservable("this tool offers no check".into()))
+    }
+}

@@ -1,0 +1,221 @@
+//! The gate's ledger. An action moves only by a conditional update, committed with its record row.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use orrery_core::{
+    Action, ActionFilter, Approval, Claim, Entry, Ledger, LedgerError, Role, Settlement, State, StoredAction,
+    Verification,
+};
+use serde_json::json;
+use sqlx::{Row, any::AnyRow};
+
+use crate::{
+    Result, Store, StoreError, batch, chain::Recording, database::Statement, from_word, non_empty, to_json,
+    without_nul,
+};
+
+#[async_trait]
+impl Ledger for Store {
+    fn note(&self, entry: Entry) {
+        self.batch.add(entry);
+    }
+
+    async fn propose(
+        &self,
+        stored: StoredAction,
+        ttl: Duration,
+        entry: Entry,
+    ) -> Result<Action, LedgerError> {
+        Ok(self.insert_unless_pending(stored, ttl, entry).await?)
+    }
+
+    async fn action(&self, id: &str) -> Result<Option<StoredAction>, LedgerError> {
+        let rows =
+            self.rows(sqlx::query("SELECT * FROM actions WHERE id = $1").bind(without_nul(id))).await?;
+        Ok(rows.first().map(|row| self.unseal(row)).transpose()?)
+    }
+
+    async fn actions(&self, filter: ActionFilter) -> Result<Vec<Action>, LedgerError> {
+        let sql = match filter.state {
+            Some(_) => {
+                "SELECT * FROM actions WHERE state = $1 AND (proposer = $2 OR owner = $2 OR role_rank <= $3)
+                 ORDER BY created_ms DESC LIMIT $4"
+            }
+            None => {
+                "SELECT * FROM actions WHERE $1 = '' AND (proposer = $2 OR owner = $2 OR role_rank <= $3)
+                 ORDER BY created_ms DESC LIMIT $4"
+            }
+        };
+        let query = sqlx::query(sql)
+            .bind(filter.state.map_or("", State::as_str))
+            .bind(without_nul(&filter.key))
+            .bind(filter.role.map_or(-1, |role| role as i64))
+            .bind(i64::from(filter.limit));
+        Ok(self.rows(query).await?.iter().map(shown).collect::<Result<_>>()?)
+    }
+
+    async fn claim(
+        &self,
+        action: &Action,
+        owner: &str,
+        approval: Approval,
+        lease: Duration,
+        entry: Entry,
+    ) -> Result<Claim, LedgerError> {
+        let approvals: Vec<_> = action.approvals.iter().chain([&approval]).collect();
+        let claim = sqlx::query(
+            "UPDATE actions SET state = 'running', owner = $2, approvals = $3, due_ms = (SELECT now_ms FROM clock) + $4
+             WHERE id = $1 AND state = 'pending' AND expires_ms > (SELECT now_ms FROM clock)",
+        )
+        .bind(&action.action_id)
+        .bind(without_nul(owner))
+        .bind(to_json(&approvals))
+        .bind(milliseconds(lease));
+        match self.update_with(claim, entry).await {
+            Ok(true) => Ok(Claim::Won),
+            Ok(false) => Ok(Claim::NotPending),
+            Err(StoreError::Sql(sqlx::Error::Database(error))) if error.is_unique_violation() => {
+                Ok(Claim::ObjectBusy)
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    async fn renew(&self, id: &str, lease: Duration) -> Result<(), LedgerError> {
+        let sql = "UPDATE actions SET due_ms = (SELECT now_ms FROM clock) + $2 WHERE id = $1 AND due_ms IS NOT NULL";
+        Ok(self.database.write(sqlx::query(sql).bind(id).bind(milliseconds(lease))).await.map(drop)?)
+    }
+
+    async fn settle(&self, id: &str, settlement: Settlement, entry: Entry) -> Result<bool, LedgerError> {
+        // An applied action keeps its lease until it has been verified.
+        let settle = sqlx::query(
+            "UPDATE actions SET state = $3, result = $4, due_ms = CASE WHEN $3 = 'applied' THEN due_ms END
+             WHERE id = $1 AND state = $2",
+        )
+        .bind(id)
+        .bind(settlement.from.as_str())
+        .bind(settlement.to.as_str())
+        .bind(without_nul(&settlement.result));
+        Ok(self.update_with(settle, entry).await?)
+    }
+
+    async fn verified(
+        &self,
+        id: &str,
+        verification: &Verification,
+        entry: Entry,
+    ) -> Result<bool, LedgerError> {
+        let sql = "UPDATE actions SET verification = $2, due_ms = NULL
+                   WHERE id = $1 AND state = 'applied' AND verification = 'null'";
+        Ok(self.update_with(sqlx::query(sql).bind(id).bind(to_json(verification)), entry).await?)
+    }
+
+    async fn overdue(&self) -> Result<Vec<Action>, LedgerError> {
+        let query = sqlx::query("SELECT * FROM actions WHERE due_ms <= (SELECT now_ms FROM clock)");
+        Ok(self.rows(query).await?.iter().map(shown).collect::<Result<_>>()?)
+    }
+}
+
+impl Store {
+    async fn rows(&self, query: Statement<'_>) -> Result<Vec<AnyRow>> {
+        Ok(query.fetch_all(&self.database.readers).await?)
+    }
+
+    async fn begin_recording(&self) -> Result<Recording<'_>> {
+        // The attempt that led here comes first in the record.
+        self.flush().await;
+        Recording::begin(&self.database, &self.keys).await
+    }
+
+    /// Commits `update` and `entry` together, or neither if the update matches no row.
+    async fn update_with(&self, update: Statement<'_>, entry: Entry) -> Result<bool> {
+        let mut recording = self.begin_recording().await?;
+        if update.execute(&mut *recording.transaction).await?.rows_affected() == 0 {
+            return Ok(false);
+        }
+        recording.commit(std::slice::from_ref(&entry)).await?;
+        batch::log(&entry);
+        Ok(true)
+    }
+
+    async fn insert_unless_pending(
+        &self,
+        stored: StoredAction,
+        ttl: Duration,
+        mut entry: Entry,
+    ) -> Result<Action> {
+        let StoredAction { action, proposer, owner, role, sealed } = stored;
+        let asker = owner.as_ref().unwrap_or(&proposer);
+        let identity = json!([asker, action.tool_name, sealed.address, sealed.args, sealed.precondition]);
+        let fingerprint = self.keys.fingerprint(identity);
+
+        let mut recording = self.begin_recording().await?;
+        let twin = sqlx::query(
+            "SELECT * FROM actions
+             WHERE fingerprint = $1 AND state = 'pending' AND expires_ms > (SELECT now_ms FROM clock)",
+        );
+        let row = match twin.bind(&fingerprint).fetch_optional(&mut *recording.transaction).await? {
+            Some(twin) => {
+                entry = entry.with("repeated", true);
+                twin
+            }
+            None => {
+                let card = to_json(&action);
+                let insert = sqlx::query(
+                    "INSERT INTO actions
+                     SELECT $1, 'pending', $2, $3, $4, $5, $6, now_ms, now_ms + $7, now_ms + $7, $8, $9, '[]', '', 'null'
+                     FROM clock RETURNING *",
+                )
+                .bind(&action.action_id)
+                .bind(without_nul(&proposer))
+                .bind(without_nul(&owner.unwrap_or_default()))
+                .bind(role as i64)
+                .bind(&fingerprint)
+                .bind(to_json(&action.target))
+                .bind(milliseconds(ttl))
+                .bind(&card)
+                // Bound to the card, so that a card edited in the database cannot front for another call.
+                .bind(self.keys.seal(to_json(&sealed), &card));
+                insert.fetch_one(&mut *recording.transaction).await?
+            }
+        };
+        let action = shown(&row)?;
+        entry.action_id = Some(action.action_id.clone());
+        recording.commit(std::slice::from_ref(&entry)).await?;
+        batch::log(&entry);
+        Ok(action)
+    }
+
+    fn unseal(&self, row: &AnyRow) -> Result<StoredAction> {
+        let text = |column| row.try_get::<String, _>(column);
+        let action = shown(row)?;
+        let damaged = || StoreError::Damaged(format!("action {} does not match its seal", action.action_id));
+        let sealed = self.keys.open(&text("sealed")?, &text("card")?).ok_or_else(damaged)?;
+        Ok(StoredAction {
+            proposer: text("proposer")?,
+            owner: non_empty(text("owner")?),
+            role: *Role::ALL.get(row.try_get::<i64, _>("role_rank")? as usize).ok_or_else(damaged)?,
+            sealed: serde_json::from_slice(&sealed)?,
+            action,
+        })
+    }
+}
+
+/// The card as it was written, with what has happened since.
+fn shown(row: &AnyRow) -> Result<Action> {
+    let text = |column| row.try_get::<String, _>(column);
+    Ok(Action {
+        state: from_word(text("state")?)?,
+        approvals: serde_json::from_str(&text("approvals")?)?,
+        result: non_empty(text("result")?),
+        verification: serde_json::from_str(&text("verification")?)?,
+        created_at: row.try_get::<i64, _>("created_ms")? / 1000,
+        expires_at: row.try_get::<i64, _>("expires_ms")? / 1000,
+        ..serde_json::from_str(&text("card")?)?
+    })
+}
+
+fn milliseconds(duration: Duration) -> i64 {
+    duration.as_millis() as i64
+}

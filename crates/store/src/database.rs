@@ -1,0 +1,129 @@
+//! Connections, and the little in which the two databases differ.
+
+use std::{
+    fmt,
+    fs::{DirBuilder, OpenOptions},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use orrery_settings::{ExposeSecret, FromSetting, SecretString};
+use sqlx::{Any, AnyConnection, AnyPool, Connection, Executor, Transaction, any::AnyPoolOptions};
+use url::Url;
+
+use crate::{Result, StoreError};
+
+pub(crate) type Statement<'q> = sqlx::query::Query<'q, Any, sqlx::any::AnyArguments>;
+
+const PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone)]
+pub struct DatabaseUrl(SecretString);
+
+impl FromSetting for DatabaseUrl {
+    fn parse(text: &str) -> Result<Self, String> {
+        match text.split_once("://") {
+            Some((scheme, rest)) if scheme.starts_with("postgres") && Url::parse(text).is_ok() => {
+                // asyncpg spells sslmode as ssl, and ignoring it would quietly drop TLS.
+                let rest = rest.replace("?ssl=", "?sslmode=").replace("&ssl=", "&sslmode=");
+                Ok(Self(format!("postgres://{rest}").into()))
+            }
+            _ => Err("a URL such as postgresql://user:password@host/database; unset it to use SQLite".into()),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub enum Location {
+    Sqlite(PathBuf),
+    Postgres(DatabaseUrl),
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sqlite(path) => path.display().fmt(f),
+            Self::Postgres(url) => {
+                let url = Url::parse(url.0.expose_secret()).map_err(|_| fmt::Error)?;
+                let (host, port) = (url.host_str().unwrap_or("localhost"), url.port().unwrap_or(5432));
+                write!(f, "PostgreSQL at {host}:{port}{}", url.path())
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Database {
+    pub(crate) readers: AnyPool,
+    /// SQLite takes one writer at a time, so its writers queue here instead of polling for the lock.
+    writers: AnyPool,
+    pub(crate) is_sqlite: bool,
+}
+
+impl Database {
+    pub(crate) async fn connect(location: &Location, writable: bool) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        let (connected, remedy) = match location {
+            Location::Sqlite(path) => {
+                (Self::sqlite(path, writable).await, "Check ORRERY_DATA_DIR and its permissions")
+            }
+            Location::Postgres(url) => {
+                (Self::postgres(url, writable).await, "Check DATABASE_URL and the server")
+            }
+        };
+        connected.map_err(|error| {
+            StoreError::Open(format!("Cannot open the store ({location}): {error}. {remedy}."))
+        })
+    }
+
+    async fn sqlite(path: &Path, writable: bool) -> sqlx::Result<Self> {
+        if writable && !path.try_exists()? {
+            DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
+            OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
+        }
+        let file = Url::from_file_path(std::path::absolute(path)?).expect("the path is absolute");
+        let url = format!("sqlite://{}?mode={}", file.path(), if writable { "rw" } else { "ro" });
+        let options = AnyPoolOptions::new().acquire_timeout(PATIENCE * 6).test_before_acquire(false);
+        let writers = options.clone().max_connections(1).connect(&url).await?;
+        if writable {
+            // Two processes that meet on a new file can find it locked, and this pragma does not wait.
+            let started = Instant::now();
+            while let Err(error) = writers.execute("PRAGMA journal_mode = WAL").await {
+                if !error.to_string().contains("locked") || started.elapsed() > PATIENCE {
+                    return Err(error);
+                }
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+        }
+        Ok(Self { readers: options.max_connections(4).connect_lazy(&url)?, writers, is_sqlite: true })
+    }
+
+    async fn postgres(url: &DatabaseUrl, writable: bool) -> sqlx::Result<Self> {
+        let url = url.0.expose_secret();
+        // A pool retries until it times out, and then no longer knows the cause.
+        let first = tokio::time::timeout(PATIENCE, AnyConnection::connect(url)).await;
+        first.map_err(std::io::Error::from)??.close().await?;
+
+        let session =
+            if writable { "SET lock_timeout = '10s'" } else { "SET default_transaction_read_only = on" };
+        let pool = AnyPoolOptions::new()
+            .max_connections(16)
+            .acquire_timeout(PATIENCE)
+            .after_connect(move |connection, _| {
+                Box::pin(async move { connection.execute(session).await.map(drop) })
+            })
+            .connect_lazy(url)?;
+        Ok(Self { readers: pool.clone(), writers: pool, is_sqlite: false })
+    }
+
+    /// Runs one statement by itself, and gives the number of rows that it changed.
+    pub(crate) async fn write(&self, statement: Statement<'_>) -> Result<u64> {
+        Ok(statement.execute(&self.writers).await?.rows_affected())
+    }
+
+    /// Begins a transaction that will write.
+    pub(crate) async fn begin(&self) -> Result<Transaction<'static, Any>> {
+        Ok(self.writers.begin_with(if self.is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" }).await?)
+    }
+}

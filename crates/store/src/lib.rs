@@ -1,0 +1,123 @@
+//! Actions, conversations and the chained record. Each query is written once, for SQLite and PostgreSQL.
+
+mod actions;
+mod audit;
+mod batch;
+mod chain;
+mod database;
+mod keys;
+mod migrate;
+mod sessions;
+
+use std::{path::PathBuf, sync::Arc};
+
+use orrery_core::LedgerError;
+use orrery_settings::settings;
+
+pub use self::{
+    audit::{AuditFilter, AuditRow},
+    chain::{ChainStatus, Head},
+    database::{DatabaseUrl, Location},
+    keys::SecretKey,
+    sessions::{NewSession, SessionSummary},
+};
+use self::{batch::Batch, database::Database, keys::Keys};
+
+settings! {
+    pub struct StoreSettings {
+        /// Where SQLite stores, their keys and the terminal's history are kept. Unset, it is `orrery` in the
+        /// user's data folder.
+        data_dir: Option<PathBuf> = "ORRERY_DATA_DIR",
+        /// A PostgreSQL URL for `serve`, which otherwise keeps `orrery.db` in the data folder.
+        /// `postgresql+asyncpg://` is understood.
+        database_url: Option<DatabaseUrl> = "DATABASE_URL",
+        /// At least 32 bytes, which key the record and encrypt stored arguments. It is required with
+        /// PostgreSQL, and generated beside an empty SQLite store.
+        secret_key: Option<SecretKey> = "ORRERY_SECRET_KEY",
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("{0}")]
+    Sql(#[from] sqlx::Error),
+    #[error("a stored value is damaged ({0}); restore the store from a backup")]
+    Damaged(String),
+    /// The store cannot be opened. The message gives the remedy.
+    #[error("{0}")]
+    Open(String),
+    #[error("The store ({0}) has not been created or upgraded yet. `orrery serve` does that when it starts.")]
+    Behind(Location),
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Damaged(error.to_string())
+    }
+}
+
+impl From<StoreError> for LedgerError {
+    fn from(error: StoreError) -> Self {
+        Self(error.to_string())
+    }
+}
+
+type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+#[derive(Clone)]
+pub struct Store {
+    database: Database,
+    keys: Arc<Keys>,
+    batch: Batch,
+}
+
+impl Store {
+    /// Opens the store, creating or upgrading it as needed.
+    pub async fn open(location: &Location, key: Option<&SecretKey>) -> Result<Self> {
+        let database = Database::connect(location, true).await?;
+        let keys = migrate::upgrade(&database, location, key).await?;
+        Ok(Self::assemble(database, keys))
+    }
+
+    /// Opens an existing store so that nothing can be written to it.
+    pub async fn open_read_only(location: &Location, key: Option<&SecretKey>) -> Result<Self> {
+        let database = Database::connect(location, false).await?;
+        let keys = migrate::check(&database, location, key).await?;
+        Ok(Self::assemble(database, keys))
+    }
+
+    fn assemble(database: Database, keys: Keys) -> Self {
+        let keys = Arc::new(keys);
+        Self { batch: Batch::start(database.clone(), keys.clone()), database, keys }
+    }
+
+    /// Whether a change could be recorded now.
+    pub async fn check_writable(&self) -> Result<()> {
+        let mut transaction = self.database.begin().await?;
+        sqlx::query("UPDATE audit_head SET seq = seq WHERE 1 = 0").execute(&mut *transaction).await?;
+        Ok(transaction.rollback().await?)
+    }
+
+    /// Writes the record rows that are still waiting.
+    pub async fn flush(&self) {
+        self.batch.flush().await;
+    }
+}
+
+/// PostgreSQL refuses NUL in text. JSON escapes it; anything else from outside passes through here.
+fn without_nul(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}
+
+fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("stored types have string keys")
+}
+
+/// Reads an enum from the word that stands for it.
+fn from_word<T: serde::de::DeserializeOwned>(word: String) -> Result<T> {
+    Ok(serde_json::from_value(word.into())?)
+}
+
+fn non_empty(text: String) -> Option<String> {
+    (!text.is_empty()).then_some(text)
+}

@@ -1,0 +1,97 @@
+//! Conversations, and the whole results behind their digests. What a message holds is the engine's business.
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{Result, Store, to_json, without_nul};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SessionSummary {
+    pub session_id: String,
+    pub title: String,
+    pub last_update_time: i64,
+}
+
+pub struct NewSession<'a> {
+    pub owner: &'a str,
+    pub title: &'a str,
+}
+
+fn summary((session_id, title, updated_ms): (String, String, i64)) -> SessionSummary {
+    SessionSummary { session_id, title, last_update_time: updated_ms / 1000 }
+}
+
+impl Store {
+    /// An owner's conversations, the latest first.
+    pub async fn sessions(&self, owner: &str, limit: u32) -> Result<Vec<SessionSummary>> {
+        let sql =
+            "SELECT id, title, updated_ms FROM sessions WHERE owner = $1 ORDER BY updated_ms DESC LIMIT $2";
+        let query = sqlx::query_as(sql).bind(without_nul(owner)).bind(i64::from(limit));
+        Ok(query.fetch_all(&self.database.readers).await?.into_iter().map(summary).collect())
+    }
+
+    /// A conversation, if it is this owner's.
+    pub async fn session(&self, owner: &str, id: &str) -> Result<Option<SessionSummary>> {
+        let sql = "SELECT id, title, updated_ms FROM sessions WHERE id = $1 AND owner = $2";
+        let query = sqlx::query_as(sql).bind(without_nul(id)).bind(without_nul(owner));
+        Ok(query.fetch_optional(&self.database.readers).await?.map(summary))
+    }
+
+    /// Deletes a conversation with its messages and results. Its actions and record rows stay.
+    pub async fn delete_session(&self, owner: &str, id: &str) -> Result<bool> {
+        let delete = sqlx::query("DELETE FROM sessions WHERE id = $1 AND owner = $2");
+        Ok(self.database.write(delete.bind(without_nul(id)).bind(without_nul(owner))).await? > 0)
+    }
+
+    /// The last `limit` messages, oldest first.
+    pub async fn messages<T: DeserializeOwned>(&self, id: &str, limit: u32) -> Result<Vec<T>> {
+        let sql = "SELECT body FROM messages WHERE session_id = $1 ORDER BY seq DESC LIMIT $2";
+        let query = sqlx::query_scalar::<_, String>(sql).bind(id).bind(i64::from(limit));
+        let bodies = query.fetch_all(&self.database.readers).await?;
+        bodies.iter().rev().map(|body| Ok(serde_json::from_str(body)?)).collect()
+    }
+
+    /// Adds messages, all or none, creating the conversation if it is `new`. A deleted one stays deleted.
+    pub async fn append<T: Serialize>(
+        &self,
+        id: &str,
+        new: Option<NewSession<'_>>,
+        messages: &[T],
+    ) -> Result<()> {
+        let added = messages.len() as i64;
+        let grow = match new {
+            Some(NewSession { owner, title }) => sqlx::query_scalar(
+                "INSERT INTO sessions SELECT $1, $3, $4, now_ms, $2 FROM clock RETURNING length",
+            )
+            .bind(id)
+            .bind(added)
+            .bind(without_nul(owner))
+            .bind(without_nul(title)),
+            None => sqlx::query_scalar::<_, i64>(
+                "UPDATE sessions SET length = length + $2, updated_ms = (SELECT now_ms FROM clock)
+                 WHERE id = $1 RETURNING length",
+            )
+            .bind(id)
+            .bind(added),
+        };
+        let mut transaction = self.database.begin().await?;
+        let Some(length) = grow.fetch_optional(&mut *transaction).await? else { return Ok(()) };
+        for (message, seq) in messages.iter().zip(length - added..) {
+            let insert = sqlx::query("INSERT INTO messages VALUES ($1, $2, $3)");
+            insert.bind(id).bind(seq).bind(to_json(message)).execute(&mut *transaction).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    pub async fn save_result(&self, session_id: &str, handle: &str, result: &Value) -> Result<()> {
+        let insert = sqlx::query("INSERT INTO results VALUES ($1, $2, $3)");
+        self.database.write(insert.bind(session_id).bind(handle).bind(to_json(result))).await.map(drop)
+    }
+
+    pub async fn result(&self, session_id: &str, handle: &str) -> Result<Option<Value>> {
+        let sql = "SELECT body FROM results WHERE session_id = $1 AND handle = $2";
+        let query = sqlx::query_scalar::<_, String>(sql).bind(session_id).bind(without_nul(handle));
+        let body = query.fetch_optional(&self.database.readers).await?;
+        Ok(body.map(|body| serde_json::from_str(&body)).transpose()?)
+    }
+}

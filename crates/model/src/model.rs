@@ -1,0 +1,159 @@
+//! One call to one model.
+
+use std::{sync::atomic::AtomicBool, time::Duration};
+
+use futures::{StreamExt, TryStreamExt, stream::BoxStream};
+use orrery_net::{Endpoint, NetError, read_body, root_cause};
+use orrery_settings::{ExposeSecret, SecretString};
+use reqwest::{Response, header::RETRY_AFTER};
+use serde_json::Value;
+use tokio_util::{
+    codec::{FramedRead, LinesCodec},
+    io::StreamReader,
+};
+use url::Url;
+
+use crate::{
+    ErrorKind, ModelError, Prompt, Provider, Reply,
+    wire::{self, Decoder},
+};
+
+/// A model may think, or load, for this long before it sends anything.
+const SILENCE: Duration = Duration::from_secs(180);
+const MOST_STREAM_BYTES: usize = 32 << 20;
+
+#[derive(Debug)]
+pub(crate) struct Model {
+    pub(crate) provider: Provider,
+    pub(crate) name: String,
+    pub(crate) endpoint: Endpoint,
+    pub(crate) context_tokens: u32,
+    key: Option<SecretString>,
+    /// Learnt from a refusal: some OpenAI models take tools only with reasoning switched off.
+    pub(crate) reasoning_off: AtomicBool,
+}
+
+impl Model {
+    pub(crate) fn new(
+        provider: Provider,
+        name: &str,
+        url: Url,
+        key: Option<SecretString>,
+        context_tokens: u32,
+    ) -> Self {
+        let endpoint = Endpoint::new(url, SILENCE);
+        Self {
+            provider,
+            name: name.into(),
+            endpoint,
+            context_tokens,
+            key,
+            reasoning_off: AtomicBool::new(false),
+        }
+    }
+
+    pub(crate) fn key(&self) -> Option<&str> {
+        self.key.as_ref().map(ExposeSecret::expose_secret)
+    }
+
+    pub(crate) async fn complete(
+        &self,
+        prompt: Prompt<'_>,
+        on_text: &mut (dyn FnMut(&str) + Send),
+    ) -> Result<Reply, ModelError> {
+        let (request, mut decoder) = wire::request(self, prompt).map_err(ModelError::transient)?;
+        let response = request.send().await.map_err(|error| ModelError::transient(NetError::from(error)))?;
+        if !response.status().is_success() {
+            let mut error = refusal(response).await;
+            if wire::adapt(self, &error) {
+                error.kind = ErrorKind::Transient;
+                error.retry_after = Some(Duration::ZERO);
+            }
+            return Err(error);
+        }
+        let mut events = self.events(response);
+        let mut reply = Reply::default();
+        while let Some(event) = events.try_next().await? {
+            let shown = reply.text.len();
+            decode(&event, &mut *decoder, &mut reply)?;
+            if reply.text.len() > shown {
+                on_text(&reply.text[shown..]);
+            }
+        }
+        if !decoder.finish(&mut reply) {
+            return Err(ModelError::transient("the stream ended before the answer did"));
+        }
+        if reply.text.trim().is_empty() && reply.calls.is_empty() {
+            return Err(ModelError::transient("the answer was empty"));
+        }
+        Ok(reply)
+    }
+
+    /// The JSON texts in a stream: one a line for Ollama, one an event for the others.
+    fn events(&self, response: Response) -> BoxStream<'static, Result<String, ModelError>> {
+        let mut received = 0;
+        let bytes = response.bytes_stream().map(move |chunk| {
+            let chunk = chunk.map_err(|error| std::io::Error::other(NetError::from(error)))?;
+            received += chunk.len();
+            if received > MOST_STREAM_BYTES {
+                Err(std::io::Error::other("the answer is too long"))
+            } else {
+                Ok(chunk)
+            }
+        });
+        let broken = |error: &(dyn std::error::Error + 'static)| ModelError::transient(root_cause(error));
+        if self.provider == Provider::Ollama {
+            FramedRead::new(StreamReader::new(bytes), LinesCodec::new())
+                .map_err(move |error| broken(&error))
+                .boxed()
+        } else {
+            let events = sse_stream::SseByteStream::new(bytes);
+            events.map_ok(|event| event.data.unwrap_or_default()).map_err(move |error| broken(&error)).boxed()
+        }
+    }
+
+    /// The error as a person should read it: which model, what it said, and what to check.
+    pub(crate) fn explain(&self, error: &ModelError) -> String {
+        let profile = self.provider.profile();
+        let remedy = match error.kind {
+            ErrorKind::Transient => {
+                format!("Try again, or check {} and MODEL_FALLBACK_CHAIN", profile.url_setting)
+            }
+            ErrorKind::Credentials => format!("Check {} and its account", profile.key_setting),
+            ErrorKind::Overflow => "Set MODEL_CONTEXT_TOKENS to the model's real window".into(),
+            ErrorKind::Refused => format!("Check MODEL_NAME and {}", profile.url_setting),
+        };
+        let said = self
+            .key()
+            .map_or(error.message.clone(), |key| error.message.replace(key, orrery_core::redact::MARKER));
+        let (name, origin) = (&self.name, self.endpoint.origin());
+        format!("The model {name} at {origin} failed: {}. {remedy}.", said.trim_end_matches('.'))
+    }
+}
+
+fn decode(event: &str, decoder: &mut dyn Decoder, reply: &mut Reply) -> Result<(), ModelError> {
+    match event.trim() {
+        "" => Ok(()),
+        "[DONE]" => decoder.event(&serde_json::json!({"done": true}), reply),
+        event => {
+            let json: Value =
+                serde_json::from_str(event).map_err(|_| ModelError::transient("the stream is not JSON"))?;
+            if json["error"].is_null() {
+                decoder.event(&json, reply)
+            } else {
+                Err(ModelError::from_body(None, event))
+            }
+        }
+    }
+}
+
+async fn refusal(response: Response) -> ModelError {
+    let status = response.status().as_u16();
+    let retry_after =
+        response.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+    let body = read_body(response, 1 << 20).await.unwrap_or_default();
+    ModelError {
+        retry_after: retry_after.map(Duration::from_secs),
+        ..ModelError::from_body(Some(status), &String::from_utf8_lossy(&body))
+    }
+}

@@ -1,0 +1,62 @@
+//! Each provider's request and stream formats.
+
+mod anthropic;
+mod gemini;
+mod ollama;
+mod openai;
+
+use orrery_net::NetError;
+use reqwest::RequestBuilder;
+use serde_json::Value;
+
+use crate::{ModelError, Prompt, Provider, Reply, model::Model};
+
+/// Builds a reply from a stream's events.
+pub(crate) trait Decoder: Send {
+    /// Text goes into `reply` as it arrives, so that it can be shown.
+    fn event(&mut self, event: &Value, reply: &mut Reply) -> Result<(), ModelError>;
+
+    /// Completes `reply`. False if the stream never said that it was over.
+    fn finish(&mut self, reply: &mut Reply) -> bool;
+}
+
+type Exchange = (RequestBuilder, Box<dyn Decoder>);
+
+pub(crate) fn request(model: &Model, prompt: Prompt<'_>) -> Result<Exchange, NetError> {
+    match model.provider {
+        Provider::OpenAi => openai::request(model, prompt),
+        Provider::Anthropic => anthropic::request(model, prompt),
+        Provider::Gemini => gemini::request(model, prompt),
+        Provider::Ollama => ollama::request(model, prompt),
+    }
+}
+
+/// Whether `refusal` taught something that makes the next request different.
+pub(crate) fn adapt(model: &Model, refusal: &ModelError) -> bool {
+    model.provider == Provider::OpenAi && openai::adapt(model, refusal)
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Adds a streamed piece to the text at `slot`.
+fn extend(slot: &mut Value, piece: &str) {
+    match slot {
+        Value::String(text) => text.push_str(piece),
+        _ => *slot = piece.into(),
+    }
+}
+
+/// Adds `parts` as a turn of `role`, joining the turn before if that has the same role.
+fn push_turn(turns: &mut Vec<Value>, role: &str, field: &str, parts: Vec<Value>) {
+    match turns.last_mut().filter(|last| last["role"] == role).and_then(|last| last[field].as_array_mut()) {
+        Some(earlier) => earlier.extend(parts),
+        None if parts.is_empty() => {}
+        None => turns.push(serde_json::json!({"role": role, field: parts})),
+    }
+}

@@ -1,0 +1,79 @@
+//! The HTTP client for everything outside: no redirects, a deadline, and a bound on what it reads.
+
+use std::{error::Error, sync::OnceLock, time::Duration};
+
+use reqwest::{Client, RequestBuilder, Response, redirect};
+use url::Url;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct NetError(String);
+
+impl From<reqwest::Error> for NetError {
+    fn from(error: reqwest::Error) -> Self {
+        Self(if error.is_timeout() { "timed out".into() } else { root_cause(&error.without_url()) })
+    }
+}
+
+/// One server. Its client is built on first use, because loading the system's roots is slow.
+#[derive(Debug)]
+pub struct Endpoint {
+    base: Url,
+    silence: Duration,
+    client: OnceLock<Result<Client, NetError>>,
+}
+
+impl Endpoint {
+    /// A request fails once the server has sent nothing for `silence`.
+    pub fn new(base: Url, silence: Duration) -> Self {
+        Self { base, silence, client: OnceLock::new() }
+    }
+
+    /// The scheme, host and port: what a message may show, since a URL can hold credentials.
+    pub fn origin(&self) -> String {
+        self.base.origin().ascii_serialization()
+    }
+
+    /// A POST to the base URL followed by `segments`, each of which stays one segment.
+    pub fn post(&self, segments: &[&str]) -> Result<RequestBuilder, NetError> {
+        let mut url = self.base.clone();
+        if let (Ok(mut path), [_, ..]) = (url.path_segments_mut(), segments) {
+            path.pop_if_empty().extend(segments);
+        }
+        Ok(self.client.get_or_init(|| self.build()).as_ref().map_err(Clone::clone)?.post(url))
+    }
+
+    fn build(&self) -> Result<Client, NetError> {
+        let mut builder = Client::builder()
+            .user_agent(concat!("orrery/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(self.silence);
+        if self.base.scheme() == "http" {
+            builder = builder.tls_certs_only([]);
+        }
+        if matches!(self.base.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+            builder = builder.no_proxy();
+        }
+        Ok(builder.build()?)
+    }
+}
+
+/// A whole body, unless it is longer than `most` bytes.
+pub async fn read_body(mut response: Response, most: usize) -> Result<Vec<u8>, NetError> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > most {
+            return Err(NetError(format!("the answer is longer than {most} bytes")));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+/// The innermost cause, which is the one that says "connection refused".
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
+}

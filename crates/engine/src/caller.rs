@@ -1,0 +1,196 @@
+//! The engine in this process, bound to one actor.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::{StreamExt, stream::BoxStream};
+use orrery_core::{Action, Actor, ActorKind, Call, Decision, Identity, Origin, Outcome, Role, State, layout};
+use orrery_store::{AuditFilter, AuditRow, ChainStatus, Head, SessionSummary};
+
+use crate::{
+    Activity, AgentInfo, ChatRequest, Client, EngineError, Event, MESSAGE_BYTES, Me, Shared, SpecialistInfo,
+    ToolInfo, Transcript,
+    history::{self, Item},
+    turn,
+};
+
+type Result<T> = std::result::Result<T, EngineError>;
+
+const MOST_LISTED: u32 = 1000;
+
+#[derive(Clone)]
+pub struct Caller {
+    pub(crate) engine: Arc<Shared>,
+    pub(crate) actor: Actor,
+}
+
+impl Caller {
+    async fn own_session(&self, id: &str) -> Result<SessionSummary> {
+        let session = self.engine.store.session(&self.actor.key(), id).await?;
+        session.ok_or_else(|| EngineError::NotFound("You have no conversation with that id.".into()))
+    }
+
+    fn require_admin(&self) -> Result<()> {
+        match self.actor.role() {
+            Role::Admin => Ok(()),
+            held => Err(EngineError::Forbidden(format!(
+                "Access denied: the record needs the admin role, and you have the {held} role."
+            ))),
+        }
+    }
+
+    /// The conversation's items, with the outcomes of its actions brought up to date.
+    pub(crate) async fn load(&self, session_id: &str, limit: u32) -> Result<Vec<Item>> {
+        let mut items: Vec<Item> = self.engine.store.messages(session_id, limit).await?;
+        let loaded = items.len();
+        for (id, told) in history::unsettled(&items) {
+            let action = self.engine.gate.action(&self.actor, &id).await.ok();
+            let news =
+                action.filter(|action| action.state != State::Pending && Some(action.standing()) != told);
+            items.extend(news.as_ref().map(Item::outcome));
+        }
+        if items.len() > loaded {
+            self.engine.store.append(session_id, None, &items[loaded..]).await?;
+        }
+        Ok(items)
+    }
+}
+
+#[async_trait]
+impl Client for Caller {
+    async fn me(&self) -> Result<Me> {
+        let model = self.engine.model.as_ref().ok();
+        let catalog = self.engine.catalog.load();
+        let specialists = catalog
+            .specialists
+            .iter()
+            .map(|one| SpecialistInfo { key: one.name.clone(), name: one.title.clone() });
+        Ok(Me {
+            subject: self.actor.subject().into(),
+            role: self.actor.role(),
+            autonomy_level: self.engine.gate.policy().autonomy,
+            model_provider: model.map(|model| model.provider().name().into()),
+            model_name: model.map(|model| model.name().into()),
+            specialists: specialists.collect(),
+        })
+    }
+
+    async fn agents(&self) -> Result<Vec<AgentInfo>> {
+        let tool = |tool: &Arc<orrery_core::Tool>| ToolInfo {
+            name: tool.name().into(),
+            guard: tool.guard(),
+            reason: tool.reason().into(),
+            description: tool.description().into(),
+            parameters: tool.parameters().clone(),
+        };
+        let catalog = self.engine.catalog.load();
+        let agents = catalog.specialists.iter().map(|specialist| AgentInfo {
+            name: specialist.name.clone(),
+            description: specialist.description.clone(),
+            source: specialist.source,
+            tools: specialist.tools.iter().map(tool).collect(),
+        });
+        Ok(agents.collect())
+    }
+
+    async fn chat(&self, request: ChatRequest) -> Result<BoxStream<'static, Event>> {
+        if request.message.len() > MESSAGE_BYTES {
+            return Err(EngineError::TooLarge(
+                "A message may have up to 64 KiB. Send the rest as data.".into(),
+            ));
+        }
+        if request.message.trim().is_empty() {
+            return Err(EngineError::Invalid("The message is empty. Ask a question, or send /help.".into()));
+        }
+        let (events, mut receiver) = tokio::sync::mpsc::unbounded_channel();
+        self.engine.turns.spawn(turn::run(self.clone(), request, events));
+        Ok(futures::stream::poll_fn(move |context| receiver.poll_recv(context)).boxed())
+    }
+
+    async fn cancel(&self, session_id: &str) -> Result<bool> {
+        self.own_session(session_id).await?;
+        Ok(self.engine.slots.cancel(session_id))
+    }
+
+    async fn sessions(&self) -> Result<Vec<SessionSummary>> {
+        // The anonymous cannot be told apart, so a conversation is reached only by knowing its id.
+        if *self.actor.kind() == ActorKind::Person(Identity::Anonymous) {
+            return Ok(Vec::new());
+        }
+        Ok(self.engine.store.sessions(&self.actor.key(), MOST_LISTED).await?)
+    }
+
+    async fn session(&self, session_id: &str) -> Result<Transcript> {
+        let SessionSummary { session_id, title, .. } = self.own_session(session_id).await?;
+        let messages = self.load(&session_id, u32::MAX).await?.iter().filter_map(Item::said).collect();
+        Ok(Transcript { session_id, title, messages })
+    }
+
+    async fn activity(&self, session_id: &str) -> Result<Vec<Activity>> {
+        let session_id = Some(self.own_session(session_id).await?.session_id);
+        let rows = self
+            .engine
+            .store
+            .audit(&AuditFilter { session_id, limit: MOST_LISTED, ..Default::default() })
+            .await?;
+        let entries = rows.into_iter().map(|AuditRow { entry, .. }| Activity {
+            details: format!("{}: {}", entry.outcome, layout::cell(&entry.detail.into())),
+            operation: entry.tool,
+            timestamp: entry.at,
+        });
+        Ok(entries.collect())
+    }
+
+    async fn delete_session(&self, session_id: &str) -> Result<()> {
+        self.cancel(session_id).await?;
+        self.engine.store.delete_session(&self.actor.key(), session_id).await?;
+        Ok(())
+    }
+
+    async fn call(&self, call: Call) -> Result<Outcome> {
+        let catalog = self.engine.catalog.load_full();
+        Ok(self.engine.gate.call(Origin::direct(&self.actor), &catalog.tools, call).await)
+    }
+
+    async fn actions(&self, state: Option<State>, limit: u32) -> Result<Vec<Action>> {
+        Ok(self.engine.gate.actions(&self.actor, state, limit.min(MOST_LISTED)).await?)
+    }
+
+    async fn latest_pending(&self) -> Result<Option<Action>> {
+        Ok(self.engine.gate.own_pending(&self.actor).await?.into_iter().next())
+    }
+
+    async fn action(&self, id: &str) -> Result<Action> {
+        Ok(self.engine.gate.action(&self.actor, id).await?)
+    }
+
+    async fn decide(&self, id: &str, decision: Decision, reason: Option<&str>) -> Result<Action> {
+        let catalog = self.engine.catalog.load_full();
+        Ok(self.engine.gate.decide(&self.actor, &catalog.tools, id, decision, reason).await?)
+    }
+
+    async fn undo(&self, id: &str) -> Result<Outcome> {
+        let catalog = self.engine.catalog.load_full();
+        Ok(self.engine.gate.undo(Origin::direct(&self.actor), &catalog.tools, id).await?)
+    }
+
+    async fn retry(&self, id: &str) -> Result<Outcome> {
+        let catalog = self.engine.catalog.load_full();
+        Ok(self.engine.gate.retry(Origin::direct(&self.actor), &catalog.tools, id).await?)
+    }
+
+    async fn audit(&self, filter: &AuditFilter) -> Result<Vec<AuditRow>> {
+        self.require_admin()?;
+        Ok(self.engine.store.audit(filter).await?)
+    }
+
+    async fn audit_head(&self) -> Result<Head> {
+        self.require_admin()?;
+        Ok(self.engine.store.head().await?)
+    }
+
+    async fn verify_audit(&self, noted: Option<&Head>) -> Result<ChainStatus> {
+        self.require_admin()?;
+        Ok(self.engine.store.verify(noted).await?)
+    }
+}

@@ -1,0 +1,219 @@
+//! The one interface between a surface and the engine, and what travels through it.
+
+use async_trait::async_trait;
+use futures::{StreamExt, stream::BoxStream};
+use orrery_core::{
+    Action, Autonomy, Call, DecideError, Decision, Guard, LedgerError, Outcome, Provenance, Role, State,
+};
+use orrery_store::{AuditFilter, AuditRow, ChainStatus, Head, SessionSummary, StoreError};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+type Result<T, E = EngineError> = std::result::Result<T, E>;
+
+/// Everything that one actor can ask of Orrery.
+#[async_trait]
+pub trait Client: Send + Sync {
+    async fn me(&self) -> Result<Me>;
+    async fn agents(&self) -> Result<Vec<AgentInfo>>;
+
+    /// Starts a turn, which goes on whether or not its events are read.
+    async fn chat(&self, request: ChatRequest) -> Result<BoxStream<'static, Event>>;
+    /// False if no turn was running.
+    async fn cancel(&self, session_id: &str) -> Result<bool>;
+    async fn sessions(&self) -> Result<Vec<SessionSummary>>;
+    async fn session(&self, session_id: &str) -> Result<Transcript>;
+    async fn activity(&self, session_id: &str) -> Result<Vec<Activity>>;
+    async fn delete_session(&self, session_id: &str) -> Result<()>;
+
+    async fn call(&self, call: Call) -> Result<Outcome>;
+    /// The newest actions that the actor owns or may decide.
+    async fn actions(&self, state: Option<State>, limit: u32) -> Result<Vec<Action>>;
+    /// The actor's own latest pending action.
+    async fn latest_pending(&self) -> Result<Option<Action>>;
+    async fn action(&self, id: &str) -> Result<Action>;
+    /// Returns once apply has ended. The verification follows.
+    async fn decide(&self, id: &str, decision: Decision, reason: Option<&str>) -> Result<Action>;
+    async fn undo(&self, id: &str) -> Result<Outcome>;
+    async fn retry(&self, id: &str) -> Result<Outcome>;
+
+    async fn audit(&self, filter: &AuditFilter) -> Result<Vec<AuditRow>>;
+    async fn audit_head(&self) -> Result<Head>;
+    async fn verify_audit(&self, noted: Option<&Head>) -> Result<ChainStatus>;
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum EngineError {
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    TooLarge(String),
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+impl From<DecideError> for EngineError {
+    fn from(error: DecideError) -> Self {
+        let message = error.to_string();
+        match error {
+            DecideError::NotFound(_) => Self::NotFound(message),
+            DecideError::Forbidden(_) => Self::Forbidden(message),
+            DecideError::Conflict(_) => Self::Conflict(message),
+            DecideError::Ledger(_) => Self::Unavailable(message),
+        }
+    }
+}
+
+impl From<LedgerError> for EngineError {
+    fn from(LedgerError(cause): LedgerError) -> Self {
+        Self::Unavailable(format!("The store cannot be used: {cause}."))
+    }
+}
+
+impl From<StoreError> for EngineError {
+    fn from(error: StoreError) -> Self {
+        LedgerError::from(error).into()
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ChatRequest {
+    pub message: String,
+    /// An unknown or foreign id starts a new conversation.
+    pub session_id: Option<String>,
+    /// Text for the model to read, such as piped input. It is never a command or a decision.
+    pub data: Option<String>,
+}
+
+/// What a turn tells its surface: `Session` first, then one `Message` or `Error` just before `Done`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", content = "data", rename_all = "lowercase")]
+pub enum Event {
+    Session {
+        session_id: String,
+    },
+    Progress(Progress),
+    /// Markdown, as it is written. Cards and outcomes come as `Action` instead.
+    Delta {
+        text: String,
+    },
+    Action(Box<Action>),
+    /// The whole answer, cards included. `status` is the gravest status that the turn ended on.
+    Message {
+        session_id: String,
+        text: String,
+        status: String,
+    },
+    Error {
+        message: String,
+        retryable: bool,
+    },
+    Done {},
+}
+
+/// A whole turn, for a client that does not stream.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Answer {
+    pub session_id: String,
+    pub response: String,
+    /// The actions that the turn raised or decided.
+    pub actions: Vec<Action>,
+    pub status: String,
+}
+
+impl Answer {
+    pub async fn gather(events: impl futures::Stream<Item = Event>) -> Result<Self> {
+        let (mut events, mut actions) = (std::pin::pin!(events), Vec::new());
+        while let Some(event) = events.next().await {
+            match event {
+                Event::Action(action) => actions.push(*action),
+                Event::Message { session_id, text, status } => {
+                    return Ok(Self { session_id, response: text, actions, status });
+                }
+                Event::Error { message, .. } => return Err(EngineError::Unavailable(message)),
+                _ => {}
+            }
+        }
+        Err(EngineError::Unavailable("The turn ended without an answer. Try again.".into()))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    Start,
+    End,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub call_id: String,
+    pub phase: Phase,
+    pub agent: String,
+    pub tool: String,
+    /// The arguments on one short line, redacted.
+    pub args: String,
+    pub outcome: Option<String>,
+    pub elapsed_ms: Option<u64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Me {
+    pub subject: String,
+    pub role: Role,
+    pub autonomy_level: Autonomy,
+    pub model_provider: Option<String>,
+    pub model_name: Option<String>,
+    pub specialists: Vec<SpecialistInfo>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SpecialistInfo {
+    pub key: String,
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AgentInfo {
+    pub name: String,
+    pub description: String,
+    pub source: Provenance,
+    pub tools: Vec<ToolInfo>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ToolInfo {
+    pub name: String,
+    pub guard: Guard,
+    pub reason: String,
+    pub description: String,
+    pub parameters: Value,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Transcript {
+    pub session_id: String,
+    pub title: String,
+    pub messages: Vec<Said>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Said {
+    /// `user` or `assistant`.
+    pub role: String,
+    pub text: String,
+    pub at: i64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Activity {
+    pub operation: String,
+    pub details: String,
+    pub timestamp: i64,
+}

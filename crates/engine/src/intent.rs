@@ -1,0 +1,179 @@
+//! Reads a message before any model does: is it a decision, a command or a question?
+
+use orrery_core::{Call, Decision};
+use serde_json::{Map, Value};
+
+/// Each command's usage, and what it does.
+pub const COMMANDS: &[(&str, &str)] = &[
+    ("/call TOOL key=value", "Run one tool through the gate"),
+    ("/actions", "List recent actions"),
+    ("/approve ID", "Run an action that waits for you"),
+    ("/deny ID", "Refuse an action"),
+    ("/undo ID", "Propose the inverse of an applied action"),
+    ("/retry ID", "Preview a stale, expired or failed action afresh"),
+    ("/tools", "List the tools and their guards"),
+    ("/whoami", "Show your role, the autonomy level and the model"),
+    ("/help", "Show this list"),
+];
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Intent<'a> {
+    Decide {
+        decision: Decision,
+        id: String,
+        reason: Option<&'a str>,
+    },
+    /// A decision without an id. `could_be_an_answer` for "yes" and "no", which may be meant for the model.
+    Bare {
+        decision: Decision,
+        could_be_an_answer: bool,
+    },
+    Command(Command<'a>),
+    Ask {
+        agent: Option<&'a str>,
+        text: &'a str,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Command<'a> {
+    Call(Call),
+    Undo(&'a str),
+    Retry(&'a str),
+    Actions,
+    Tools,
+    Whoami,
+    Help,
+    Misspelt(String),
+}
+
+pub(crate) fn parse(message: &str) -> Intent<'_> {
+    let (first, rest) = split_word(message);
+    let word = first.trim_end_matches(['.', '!']).to_lowercase();
+    let (id, reason) = split_word(rest);
+    let id = id.trim_matches(['`', '.', '!']);
+    let decision = match word.trim_start_matches('/') {
+        "approve" | "confirm" | "yes" => Some(Decision::Approve),
+        "deny" | "no" => Some(Decision::Deny),
+        _ => None,
+    };
+    let could_be_an_answer = matches!(word.as_str(), "yes" | "no");
+    let is_id = id.len() >= 6 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    match decision {
+        Some(decision) if rest.is_empty() => return Intent::Bare { decision, could_be_an_answer },
+        Some(decision) if !could_be_an_answer && (is_id || word.starts_with('/')) => {
+            return Intent::Decide {
+                decision,
+                id: id.to_lowercase(),
+                reason: (!reason.is_empty()).then_some(reason),
+            };
+        }
+        _ => {}
+    }
+    if let Some(agent) = first.strip_prefix('@') {
+        return Intent::Ask { agent: Some(agent.trim_end_matches([':', ','])), text: rest };
+    }
+    // "/var/log is full" is a question.
+    match word.strip_prefix('/').filter(|name| name.bytes().all(|byte| byte.is_ascii_alphabetic())) {
+        Some(name) => Intent::Command(command(name, rest, id)),
+        None => Intent::Ask { agent: None, text: message.trim() },
+    }
+}
+
+fn command<'a>(name: &str, rest: &'a str, id: &'a str) -> Command<'a> {
+    match name {
+        "call" if !rest.is_empty() => {
+            let (tool, pairs) = split_word(rest);
+            arguments(pairs)
+                .map_or_else(Command::Misspelt, |args| Command::Call(Call { tool: tool.into(), args }))
+        }
+        "undo" if !id.is_empty() => Command::Undo(id),
+        "retry" if !id.is_empty() => Command::Retry(id),
+        "actions" => Command::Actions,
+        "tools" => Command::Tools,
+        "whoami" => Command::Whoami,
+        "help" | "" => Command::Help,
+        _ => Command::Misspelt(match COMMANDS.iter().find(|(usage, _)| split_word(usage).0[1..] == *name) {
+            Some((usage, _)) => format!("Write it as {usage}."),
+            None => format!("There is no command /{name}. /help lists those there are."),
+        }),
+    }
+}
+
+fn split_word(text: &str) -> (&str, &str) {
+    let text = text.trim();
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+}
+
+/// Reads `key=value` pairs, whose values may be quoted or JSON, or one JSON object.
+fn arguments(mut text: &str) -> Result<Value, String> {
+    if text.starts_with('{') {
+        return serde_json::from_str(text)
+            .map_err(|error| format!("The arguments are not valid JSON: {error}."));
+    }
+    let mut args = Map::new();
+    while !text.is_empty() {
+        let (key, rest) = (text.split_once('=').filter(|(key, _)| !key.contains(char::is_whitespace)))
+            .ok_or("Write each argument as key=value, and put quotes around a value that has spaces.")?;
+        let (value, after) = match rest.chars().next() {
+            Some('\'') => rest[1..].split_once('\'').map(|(value, after)| (value.into(), after)),
+            Some('{' | '[' | '"') => {
+                let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
+                values.next().and_then(Result::ok).map(|value| (value, &rest[values.byte_offset()..]))
+            }
+            _ => Some(rest.split_once(char::is_whitespace).unwrap_or((rest, "")))
+                .map(|(value, after)| (value.into(), after)),
+        }
+        .ok_or_else(|| format!("The value of {key} has an open quote, or is not valid JSON."))?;
+        args.insert(key.into(), value);
+        text = after.trim_start();
+    }
+    Ok(args.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_message_that_is_a_decision_is_one() {
+        let approve = Decision::Approve;
+        assert_eq!(parse(" Yes! "), Intent::Bare { decision: approve, could_be_an_answer: true });
+        assert_eq!(
+            parse("APPROVE `00ff12ab34`"),
+            Intent::Decide { decision: approve, id: "00ff12ab34".into(), reason: None }
+        );
+        assert_eq!(
+            parse("deny 00ff12ab34 not on a Friday"),
+            Intent::Decide {
+                decision: Decision::Deny,
+                id: "00ff12ab34".into(),
+                reason: Some("not on a Friday")
+            }
+        );
+        for text in [
+            "yes but scale to 2",
+            "do not approve 00ff12ab34",
+            "approve everything",
+            "yes?",
+            "/var/log is full",
+        ] {
+            assert_eq!(parse(text), Intent::Ask { agent: None, text });
+        }
+    }
+
+    #[test]
+    fn a_call_takes_plain_quoted_and_json_values() {
+        let args =
+            json!({"a": "x=y", "b": "two words", "c": "it's", "patch": {"spec": {"replicas": 2}}, "e": ""});
+        assert_eq!(
+            parse(r#"/call t a=x=y b='two words' c="it's" patch={"spec": {"replicas": 2}} e="#),
+            Intent::Command(Command::Call(Call { tool: "t".into(), args }))
+        );
+        for broken in ["/call", "/call t oops", "/call t a='open", "/call t a={", "/undo", "/trige"] {
+            assert!(matches!(parse(broken), Intent::Command(Command::Misspelt(_))), "{broken}");
+        }
+    }
+}

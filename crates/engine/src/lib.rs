@@ -1,0 +1,156 @@
+//! The catalog, the turn loop and the chat commands.
+//!
+//! A surface proves who is speaking, asks [`Engine::acting_as`] for a [`Client`], and draws what comes back.
+
+mod caller;
+mod catalog;
+mod client;
+mod compact;
+mod history;
+mod intent;
+mod jobs;
+mod markdown;
+mod route;
+mod slots;
+mod turn;
+
+use std::{num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
+
+use arc_swap::ArcSwap;
+use orrery_core::{Actor, Gate, GateSettings};
+use orrery_model::Chain;
+use orrery_settings::{FromSetting, Seconds, SettingError, settings};
+use orrery_store::Store;
+pub use orrery_store::{AuditFilter, AuditRow, ChainStatus, Head, SessionSummary};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+pub use self::{
+    caller::Caller,
+    catalog::{Catalog, CatalogError, CatalogSettings},
+    client::{
+        Activity, AgentInfo, Answer, ChatRequest, Client, EngineError, Event, Me, Phase, Progress, Said,
+        SpecialistInfo, ToolInfo, Transcript,
+    },
+    intent::COMMANDS,
+};
+
+/// The longest message, in bytes.
+pub const MESSAGE_BYTES: usize = 64 << 10;
+const SWEEP_EVERY: Duration = Duration::from_secs(2);
+
+settings! {
+    pub struct TurnSettings {
+        /// Tool calls in one turn, delegates' included.
+        max_tool_calls: NonZeroU32 = "ORRERY_MAX_TOOL_CALLS_PER_RUN" or "50",
+        /// Delegations to one specialist in one turn.
+        max_delegations: u32 = "ORRERY_MAX_DELEGATIONS_PER_RUN" or "4",
+        /// Tokens, in and out, after which a turn must answer.
+        max_tokens: NonZeroU32 = "ORRERY_MAX_TOKENS_PER_RUN" or "1000000",
+        /// How long a turn may take.
+        timeout: Seconds = "ORRERY_TURN_TIMEOUT_SECONDS" or "900",
+        /// How much of one result reaches the model. A longer one is digested.
+        result_budget: ResultBudget = "ORRERY_RESULT_BUDGET_BYTES" or "8192",
+        /// A Markdown file about your platform, added to every agent's brief.
+        platform_context: Option<PathBuf> = "ORRERY_PLATFORM_CONTEXT_FILE",
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct ResultBudget(usize);
+
+impl FromSetting for ResultBudget {
+    fn parse(text: &str) -> Result<Self, String> {
+        text.parse()
+            .ok()
+            .filter(|bytes| *bytes >= 1024)
+            .map(Self)
+            .ok_or_else(|| "a number of bytes, at least 1024".into())
+    }
+}
+
+/// What an engine is made of.
+pub struct Parts {
+    pub store: Store,
+    pub catalog: Catalog,
+    /// The models, or how to configure one.
+    pub model: Result<Chain, String>,
+    pub gate: GateSettings,
+    pub turn: TurnSettings,
+}
+
+#[derive(Clone)]
+pub struct Engine(Arc<Shared>);
+
+struct Shared {
+    gate: Gate,
+    store: Store,
+    catalog: ArcSwap<Catalog>,
+    model: Result<Chain, String>,
+    bounds: TurnSettings,
+    platform_context: String,
+    slots: slots::Slots,
+    turns: TaskTracker,
+    stopping: CancellationToken,
+}
+
+impl Engine {
+    pub fn new(parts: Parts) -> Result<Self, SettingError> {
+        let Parts { store, catalog, model, gate, turn } = parts;
+        let context = turn.platform_context.as_deref().map(orrery_settings::read_text).transpose();
+        let context =
+            context.map_err(|error| SettingError::new("ORRERY_PLATFORM_CONTEXT_FILE", error.to_string()))?;
+        Ok(Self(Arc::new(Shared {
+            gate: Gate::new(gate, Arc::new(store.clone())),
+            store,
+            catalog: ArcSwap::from_pointee(catalog),
+            model,
+            bounds: turn,
+            platform_context: orrery_core::redact::text(context.unwrap_or_default().trim()).into_owned(),
+            slots: slots::Slots::default(),
+            turns: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+        })))
+    }
+
+    /// The engine as one actor may use it.
+    pub fn acting_as(&self, actor: Actor) -> Caller {
+        Caller { engine: self.0.clone(), actor }
+    }
+
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.0.catalog.load_full()
+    }
+
+    /// Serves `catalog` from now on. A running turn keeps the one that it began with.
+    pub fn swap_catalog(&self, catalog: Catalog) {
+        self.0.catalog.store(Arc::new(catalog));
+    }
+
+    /// Whether a change could be recorded now, and if not, why.
+    pub async fn readiness(&self) -> Result<(), EngineError> {
+        Ok(self.0.store.check_writable().await.inspect_err(|error| tracing::warn!(%error, "not ready"))?)
+    }
+
+    /// Starts the work that a long-lived process does by itself.
+    pub fn start_jobs(&self) {
+        let gate = self.0.gate.clone();
+        jobs::repeat("sweep", SWEEP_EVERY, self.0.stopping.clone(), move || {
+            let gate = gate.clone();
+            async move { gate.sweep().await }
+        });
+    }
+
+    /// Gives running turns and changes up to `grace` to end, and then writes the rest of the record.
+    pub async fn shut_down(&self, grace: Duration) {
+        self.0.stopping.cancel();
+        self.0.turns.close();
+        let ended = async {
+            self.0.turns.wait().await;
+            self.0.gate.drain().await;
+        };
+        if tokio::time::timeout(grace, ended).await.is_err() {
+            tracing::info!("stopping with work unfinished");
+        }
+        self.0.store.flush().await;
+    }
+}

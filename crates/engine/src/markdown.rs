@@ -1,0 +1,98 @@
+//! What the server itself writes into a conversation. Text from outside stays text.
+
+use orrery_core::{
+    Action,
+    diff::FieldChange,
+    layout::{self, Block},
+};
+use serde_json::Value;
+
+pub(crate) fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    let mut letters = text.chars().peekable();
+    let mut previous = ' ';
+    while let Some(letter) = letters.next() {
+        // An underscore inside a word is not markup, and names are full of them.
+        let in_word = previous.is_alphanumeric() && letters.peek().is_some_and(|next| next.is_alphanumeric());
+        if "\\`*[]<>|~&#".contains(letter) || (letter == '_' && !in_word) {
+            escaped.push('\\');
+        }
+        escaped.push(if letter.is_control() { ' ' } else { letter });
+        previous = letter;
+    }
+    escaped
+}
+
+/// A code block whose fence is longer than any that the text could close it with.
+fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{text}\n{fence}")
+}
+
+pub(crate) fn card(action: &Action) -> String {
+    let Action { action_id, level, target, preview, .. } = action;
+    let mut parts = vec![
+        format!("**Approval needed: {}**", escape(&preview.summary)),
+        escape(&format!(
+            "{} is {level}: it {}. Cluster {} at {}.",
+            action.tool_name, preview.reason, target.cluster, preview.address
+        )),
+    ];
+    if !preview.diff.is_empty() {
+        parts.push(fenced(
+            "diff",
+            &preview.diff.iter().flat_map(FieldChange::lines).collect::<Vec<_>>().join("\n"),
+        ));
+    }
+    let notes = preview.reverted_by.iter().cloned().chain(preview.notes());
+    parts.push(notes.map(|note| format!("- {}", escape(&note))).collect::<Vec<_>>().join("\n"));
+    parts.push(format!("Reply `approve {action_id}` or `deny {action_id}`."));
+    parts.join("\n\n")
+}
+
+/// A tool's result as lists, tables and code blocks.
+pub(crate) fn result(result: &Value) -> String {
+    let titled = |title: &str, body: String| {
+        if title.is_empty() { body } else { format!("**{}**\n\n{body}", escape(title)) }
+    };
+    let row = |cells: &[String]| {
+        format!("| {} |", cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "))
+    };
+    let blocks = layout::blocks(result).into_iter().map(|block| match block {
+        Block::Facts(facts) => {
+            let lines = facts.iter().map(|(name, value)| format!("- {}: {}", escape(name), escape(value)));
+            lines.collect::<Vec<_>>().join("\n")
+        }
+        Block::Table { title, columns, rows } => {
+            let head = [row(&columns), format!("|{}", " --- |".repeat(columns.len()))];
+            titled(
+                &title,
+                head.into_iter()
+                    .chain(rows.iter().map(|each| row(&each.cells)))
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            )
+        }
+        Block::Text { title, text } => titled(&title, fenced("", &text)),
+    });
+    blocks.collect::<Vec<_>>().join("\n\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn outside_text_cannot_leave_its_cell_or_block() {
+        let hostile =
+            json!({"rows": [{"name": "a|b ![x](u) <i>", "some_key": "_c_"}], "logs": "```\n# title"});
+        assert_eq!(
+            result(&hostile),
+            "**rows**\n\n| name | some_key |\n| --- | --- |\n| a\\|b !\\[x\\](u) \\<i\\> | \\_c\\_ |\n\n\
+             **logs**\n\n````\n```\n# title\n````"
+        );
+    }
+}

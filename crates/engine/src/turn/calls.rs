@@ -1,0 +1,158 @@
+//! Runs the calls that a model asked for, and shapes their results for it.
+
+use std::time::Instant;
+
+use orrery_core::{Call, Entry, Event as Recorded, Ledger, Outcome, digest, layout, random_id, redact};
+use orrery_model::{ToolCall, ToolResult};
+use serde_json::{Value, json};
+
+use super::{
+    Turn,
+    agent::Audience,
+    brief::{Agent, DELEGATE, READ_RESULT, RESUME},
+};
+use crate::{
+    Event, Phase, Progress,
+    history::{self, Item},
+};
+
+/// Room for the fields around a result.
+const ENVELOPE_BYTES: usize = 200;
+
+fn error(message: String) -> Value {
+    Outcome::Invalid(message).into_json()
+}
+
+impl Turn {
+    /// The bytes that a result itself may take.
+    pub(super) fn room(&self) -> usize {
+        self.caller.engine.bounds.result_budget.0 - ENVELOPE_BYTES
+    }
+
+    pub(super) async fn run_call(&self, agent: &Agent<'_>, call: &ToolCall) -> ToolResult {
+        let admitted = self.tally().admit(call, &self.caller.engine.bounds);
+        let content = match admitted {
+            Err(bound) => error(bound),
+            Ok(()) if agent.is_root && call.name == RESUME => json!({"status": "success"}),
+            Ok(()) => {
+                let finish = self.start_progress(&call.id, agent.name, &call.name, &call.args);
+                let content = self.dispatch(agent, call).await;
+                finish(content["status"].as_str().unwrap_or_default());
+                content
+            }
+        };
+        ToolResult { call_id: call.id.clone(), name: call.name.clone(), content }
+    }
+
+    /// Says that a call has begun, and gives the function that says how it ended.
+    pub(super) fn start_progress(
+        &self,
+        call_id: &str,
+        agent: &str,
+        tool: &str,
+        args: &Value,
+    ) -> impl FnOnce(&str) + use<'_> {
+        let has_args = args.as_object().is_some_and(|args| !args.is_empty());
+        let args = if has_args { layout::cell(&redact::json(args.clone())) } else { String::new() };
+        let progress = Progress {
+            call_id: call_id.into(),
+            phase: Phase::Start,
+            agent: agent.into(),
+            tool: tool.into(),
+            args: orrery_core::text::prefix(&args, 160).into(),
+            outcome: None,
+            elapsed_ms: None,
+        };
+        self.emit(Event::Progress(progress.clone()));
+        let started = Instant::now();
+        move |status| {
+            let (outcome, elapsed_ms) = (Some(status.into()), Some(started.elapsed().as_millis() as u64));
+            self.emit(Event::Progress(Progress { phase: Phase::End, outcome, elapsed_ms, ..progress }));
+        }
+    }
+
+    async fn dispatch(&self, agent: &Agent<'_>, call: &ToolCall) -> Value {
+        let origin = self.origin(Some(agent.name));
+        // These two reach no target. What a delegate calls comes back through here.
+        let note = || -> Entry {
+            origin.entry(Recorded::Attempt, &call.name, "allowed").with("args", call.args.clone())
+        };
+        match call.name.as_str() {
+            READ_RESULT => {
+                self.caller.engine.store.note(note());
+                return self.read_result(&call.args).await.unwrap_or_else(error);
+            }
+            DELEGATE if agent.is_root => {
+                self.caller.engine.store.note(note());
+                return Box::pin(self.delegate(&call.args)).await.unwrap_or_else(error);
+            }
+            _ => {}
+        }
+        let call = Call { tool: call.name.clone(), args: call.args.clone() };
+        let outcome = self.caller.engine.gate.call(origin, agent.tools, call).await;
+        self.tally().note(&outcome);
+        match outcome {
+            Outcome::Success(result) => self.digested(result).await,
+            Outcome::Pending(ref action) => {
+                json!({"status": outcome.status(), "action_id": action.action_id})
+            }
+            other => digest::fit(&other.into_json(), self.room()),
+        }
+    }
+
+    /// A result as the model gets it: whole if it fits, else a digest and a handle to the whole.
+    pub(super) async fn digested(&self, result: Value) -> Value {
+        if digest::size(&result) <= self.room() {
+            return Outcome::Success(result).into_json();
+        }
+        let mut content = Outcome::Success(digest::fit(&result, self.room())).into_json();
+        let handle = format!("r{}", random_id(4));
+        match self.caller.engine.store.save_result(&self.session_id, &handle, &result).await {
+            Ok(()) => {
+                content["note"] = "This is a digest. read_result has the whole.".into();
+                content["handle"] = handle.into();
+            }
+            Err(error) => {
+                tracing::warn!(%error, "a whole result was not saved");
+                content["note"] = "This is a digest. Narrow the call to see more.".into();
+            }
+        }
+        content
+    }
+
+    async fn read_result(&self, args: &Value) -> Result<Value, String> {
+        let handle = args["handle"].as_str().ok_or("read_result needs the handle of a digest.")?;
+        let text = |key: &str| args[key].as_str().map(String::from);
+        let offset =
+            args["offset"].as_f64().or_else(|| text("offset")?.parse().ok()).map(|offset| offset as usize);
+        let stored = self
+            .caller
+            .engine
+            .store
+            .result(&self.session_id, handle)
+            .await
+            .map_err(|error| error.to_string())?;
+        let whole = stored.ok_or("This conversation has no result with that handle.")?;
+        let query = digest::Query { path: text("path"), filter: text("filter"), offset };
+        Ok(Outcome::Success(digest::page(&whole, &query, self.room())?).into_json())
+    }
+
+    async fn delegate(&self, args: &Value) -> Result<Value, String> {
+        let (Some(name), Some(request)) = (args["agent"].as_str(), args["request"].as_str()) else {
+            return Err("delegate needs an agent and a request.".into());
+        };
+        let engine = &self.caller.engine;
+        let specialist = self.catalog.specialist(name)?;
+        self.tally().admit_delegation(&specialist.name, &engine.bounds)?;
+
+        let mut items = vec![Item::user(request, None)];
+        let agent = Agent::specialist(specialist, &engine.platform_context);
+        let bound =
+            self.work(&agent, &mut items, Audience::Delegator).await.map_err(|failure| failure.message)?;
+        match (history::replies(&items).next().filter(|reply| reply.calls.is_empty()), bound) {
+            (Some(answer), _) => Ok(self.digested(answer.text.as_str().into()).await),
+            (None, Some(bound)) => Err(format!("{name} stopped, because {bound}.")),
+            (None, None) => Ok(json!({"status": "confirmation_required"})),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The commands that need no model.
+
+use orrery_core::{Outcome, State, digest, random_id};
+use serde_json::{Value, json};
+
+use super::{Turn, brief::ROOT};
+use crate::{COMMANDS, Client, EngineError, history::Item, intent::Command, markdown};
+
+const ACTIONS_LISTED: u32 = 20;
+
+impl Turn {
+    pub(super) async fn command(&self, items: &mut Vec<Item>, command: Command<'_>) {
+        match self.outcome_of(command).await {
+            Ok(Outcome::Success(result)) => self.say(items, markdown::result(&result)),
+            Ok(outcome @ (Outcome::Pending(_) | Outcome::Refused(_))) => self.tally().note(&outcome),
+            Ok(failed) => self.complain(items, &EngineError::Invalid(failed.message().unwrap_or_default())),
+            Err(error) => self.complain(items, &error),
+        }
+    }
+
+    /// Tells the person why what they typed did nothing.
+    pub(super) fn complain(&self, items: &mut Vec<Item>, error: &EngineError) {
+        self.tally().status =
+            if matches!(error, EngineError::Forbidden(_)) { "access_denied" } else { "error" };
+        self.say(items, markdown::escape(&error.to_string()));
+    }
+
+    async fn outcome_of(&self, command: Command<'_>) -> Result<Outcome, EngineError> {
+        let (gate, tools, origin) = (&self.caller.engine.gate, &self.catalog.tools, self.origin(None));
+        let result = match command {
+            Command::Call(call) => {
+                let finish = self.start_progress(&random_id(4), ROOT, &call.tool, &call.args);
+                let outcome = gate.call(origin, tools, call).await;
+                finish(outcome.status());
+                match outcome {
+                    Outcome::Success(result) => digest::fit(&result, self.room()),
+                    other => return Ok(other),
+                }
+            }
+            Command::Undo(id) => return Ok(gate.undo(origin, tools, id).await?),
+            Command::Retry(id) => return Ok(gate.retry(origin, tools, id).await?),
+            Command::Misspelt(problem) => return Err(EngineError::Invalid(problem)),
+            Command::Actions => {
+                let mut actions = self.caller.actions(None, ACTIONS_LISTED).await?;
+                actions.sort_by_key(|action| action.state != State::Pending);
+                json!({"actions": actions.iter().map(orrery_core::Action::row).collect::<Vec<_>>()})
+            }
+            Command::Tools => {
+                let on = self.catalog.specialists.iter().map(|specialist| {
+                    let tools = specialist
+                        .tools
+                        .iter()
+                        .map(|tool| json!({"tool": tool.name(), "guard": tool.guard()}));
+                    (specialist.name.clone(), tools.collect::<Value>())
+                });
+                on.chain(self.catalog.off().iter().map(|(name, why)| (name.clone(), why.as_str().into())))
+                    .collect()
+            }
+            Command::Whoami => {
+                let me = self.caller.me().await?;
+                json!({
+                    "you": self.caller.actor.to_string(),
+                    "role": me.role,
+                    "autonomy": me.autonomy_level,
+                    "model": me.model_name.unwrap_or_else(|| "none".into()),
+                    "specialists": me.specialists.iter().map(|specialist| &specialist.key).collect::<Vec<_>>(),
+                })
+            }
+            Command::Help => {
+                let ask =
+                    [("TEXT", "Ask the model"), ("@NAME TEXT", "Ask one specialist, with only its tools")];
+                ask.iter().chain(COMMANDS).map(|(usage, does)| json!({"type": usage, "to": does})).collect()
+            }
+        };
+        Ok(Outcome::Success(result))
+    }
+}

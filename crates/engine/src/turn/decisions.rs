@@ -1,0 +1,91 @@
+//! Typed decisions. They are read from the verified sender's own message, and no model sees them first.
+
+use std::time::Duration;
+
+use orrery_core::{Action, Decision, State, VerifyOutcome};
+
+use super::{Failure, Turn, brief::RESUME};
+use crate::{
+    Client, EngineError,
+    history::{self, Item},
+    intent::{self, Intent},
+};
+
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+
+/// The actions whose cards this conversation showed, and that nobody has decided.
+fn waiting(items: &[Item]) -> Vec<String> {
+    history::unsettled(items).into_iter().filter(|(_, told)| told.is_none()).map(|(id, _)| id).collect()
+}
+
+impl Turn {
+    /// Reads a message. A bare decision gets an action only if there can be no doubt which one its sender saw.
+    pub(super) fn resolve<'a>(&self, message: &'a str, items: &[Item]) -> Intent<'a> {
+        let intent = intent::parse(message);
+        let Intent::Bare { decision, could_be_an_answer } = intent else { return intent };
+        let latest_card =
+            if let Some(Item::Card { action_id, .. }) = items.last() { Some(action_id) } else { None };
+        match (latest_card, waiting(items).as_slice()) {
+            (Some(shown), [only]) if shown == only && !self.ticket.queued => {
+                Intent::Decide { decision, id: only.clone(), reason: None }
+            }
+            (None, _) if could_be_an_answer && self.model().is_ok() => {
+                Intent::Ask { agent: None, text: message }
+            }
+            _ => intent,
+        }
+    }
+
+    pub(super) fn ask_which(&self, items: &mut Vec<Item>) {
+        let choices: Vec<_> = waiting(items).iter().map(|id| format!("approve {id}, or deny {id}")).collect();
+        let problem = if choices.is_empty() {
+            "No action is waiting in this conversation. /actions lists the others.".to_owned()
+        } else {
+            format!("Nothing was decided. Name the action: {}.", choices.join("; "))
+        };
+        self.complain(items, &EngineError::Invalid(problem));
+    }
+
+    pub(super) async fn decide(
+        &self,
+        items: &mut Vec<Item>,
+        id: &str,
+        decision: Decision,
+        reason: Option<&str>,
+    ) -> Result<(), Failure> {
+        let was_asked_for_here = waiting(items).iter().any(|waits| waits == id);
+        let mut action = match self.caller.decide(id, decision, reason).await {
+            Ok(action) => action,
+            Err(error) => {
+                self.complain(items, &error);
+                return Ok(());
+            }
+        };
+        if !matches!(action.state, State::Applied | State::Denied) {
+            self.tally().status = "error";
+        }
+        let model_asked_to_resume = history::replies(items)
+            .next()
+            .is_some_and(|reply| reply.calls.iter().any(|call| call.name == RESUME));
+        let resumes = was_asked_for_here && model_asked_to_resume && waiting(items).len() == 1;
+        if resumes {
+            action = self.settled(action).await;
+        }
+        let worked = action.verification.as_ref().is_some_and(|seen| seen.outcome == VerifyOutcome::Worked);
+        items.push(Item::outcome(&action));
+        self.show(action);
+        if resumes && worked { self.ask(items, None, "").await } else { Ok(()) }
+    }
+
+    /// The action once it has been verified, or as it stands if the turn is cancelled first.
+    async fn settled(&self, mut action: Action) -> Action {
+        while !action.is_settled() && !self.ticket.cancel.is_cancelled() {
+            tokio::time::sleep(LOOK_EVERY).await;
+            match self.caller.action(&action.action_id).await {
+                Ok(now) => action = now,
+                Err(_) => break,
+            }
+        }
+        action
+    }
+}

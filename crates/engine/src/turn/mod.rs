@@ -1,0 +1,212 @@
+//! One message in, one answer out.
+
+mod agent;
+mod brief;
+mod calls;
+mod commands;
+mod decisions;
+mod tally;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use orrery_core::{Action, Origin, random_id, redact, text};
+use orrery_model::{Chain, ErrorKind, ModelError};
+use orrery_store::NewSession;
+use serde_json::Value;
+use tokio::sync::mpsc::UnboundedSender;
+
+pub(crate) use self::brief::BUILT_IN_TOOLS;
+use self::tally::Tally;
+use crate::{
+    Caller, Catalog, ChatRequest, Event,
+    history::{Item, now},
+    intent::{Command, Intent},
+    markdown,
+    slots::Ticket,
+};
+
+/// A turn loads this many of the latest items, so that its cost does not grow with the conversation.
+const ITEMS_LOADED: u32 = 400;
+
+struct Turn {
+    caller: Caller,
+    catalog: Arc<Catalog>,
+    session_id: String,
+    ticket: Ticket,
+    events: UnboundedSender<Event>,
+    tally: Mutex<Tally>,
+}
+
+/// A conversation's items, of which the first `saved` are in the store.
+struct Conversation {
+    items: Vec<Item>,
+    saved: usize,
+    exists: bool,
+}
+
+/// Why a turn has no answer.
+struct Failure {
+    message: String,
+    retryable: bool,
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self { message, retryable: false }
+    }
+}
+
+impl From<ModelError> for Failure {
+    fn from(error: ModelError) -> Self {
+        Self { retryable: error.kind == ErrorKind::Transient, message: error.message }
+    }
+}
+
+pub(crate) async fn run(caller: Caller, request: ChatRequest, events: UnboundedSender<Event>) {
+    let engine = caller.engine.clone();
+    // With the store away, a question is still answered, in a conversation of its own.
+    let own = match &request.session_id {
+        Some(id) => engine.store.session(&caller.actor.key(), id).await.ok().flatten(),
+        None => None,
+    };
+    let exists = own.is_some();
+    let session_id = own.map_or_else(|| random_id(16), |session| session.session_id);
+    let ticket = engine.slots.ticket(&session_id);
+    let turn = Turn {
+        caller,
+        catalog: engine.catalog.load_full(),
+        session_id,
+        ticket,
+        events,
+        tally: Mutex::default(),
+    };
+
+    let floor = turn.ticket.wait_for_floor().await;
+    let last = turn
+        .converse(request, exists)
+        .await
+        .unwrap_or_else(|Failure { message, retryable }| Event::Error { message, retryable });
+    // The next message may be sent the moment this answer is seen, and must not find the turn still running.
+    let events = turn.events.clone();
+    drop((floor, turn));
+    let _ = (events.send(last), events.send(Event::Done {}));
+}
+
+impl Turn {
+    fn emit(&self, event: Event) {
+        // A client that has left does not stop the turn.
+        let _ = self.events.send(event);
+    }
+
+    fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn origin<'a>(&'a self, agent: Option<&'a str>) -> Origin<'a> {
+        Origin { actor: &self.caller.actor, agent, session_id: Some(&self.session_id) }
+    }
+
+    fn model(&self) -> Result<&Chain, String> {
+        self.caller
+            .engine
+            .model
+            .as_ref()
+            .map_err(|remedy| format!("{remedy} Commands work without one: try /help."))
+    }
+
+    async fn converse(&self, request: ChatRequest, exists: bool) -> Result<Event, Failure> {
+        let loaded =
+            if exists { self.caller.load(&self.session_id, ITEMS_LOADED).await } else { Ok(Vec::new()) };
+        let items = loaded.map_err(|error| Failure { message: error.to_string(), retryable: true })?;
+        let mut conversation = Conversation { saved: items.len(), items, exists };
+
+        let intent = self.resolve(&request.message, &conversation.items);
+        if let Intent::Ask { agent, .. } = intent {
+            self.model()?;
+            agent.map(|name| self.catalog.specialist(name)).transpose()?;
+        }
+        let said = match &intent {
+            // Redacted as JSON, which finds secrets that the typed text would not give away.
+            Intent::Command(Command::Call(call)) => {
+                format!("/call {} {}", call.tool, redact::json(call.args.clone()))
+            }
+            _ => request.message.trim().to_owned(),
+        };
+        let start = conversation.items.len();
+        if request.data.is_some() {
+            self.save(&mut conversation, &said).await;
+        }
+        let data = match request.data {
+            Some(data) => Some(self.digested(redact::json(Value::String(data))).await),
+            None => None,
+        };
+        conversation.items.push(Item::user(&said, data));
+        self.save(&mut conversation, &said).await;
+        self.emit(Event::Session { session_id: self.session_id.clone() });
+
+        let items = &mut conversation.items;
+        let answered = match intent {
+            Intent::Ask { agent, text } => self.ask(items, agent, text).await,
+            Intent::Decide { decision, id, reason } => self.decide(items, &id, decision, reason).await,
+            Intent::Bare { .. } => {
+                self.ask_which(items);
+                Ok(())
+            }
+            Intent::Command(command) => {
+                self.command(items, command).await;
+                Ok(())
+            }
+        };
+        self.show_refusals_and_cards(items);
+        self.save(&mut conversation, &said).await;
+
+        answered.map(|()| Event::Message {
+            session_id: self.session_id.clone(),
+            text: answer(&conversation.items[start + 1..]),
+            status: self.tally().status.into(),
+        })
+    }
+
+    /// Says something in Orrery's own words, which are Markdown.
+    fn say(&self, items: &mut Vec<Item>, text: String) {
+        self.emit(Event::Delta { text: format!("{text}\n\n") });
+        items.push(Item::Notice { at: now(), text });
+    }
+
+    /// The server tells the person these itself, whatever the model made of them.
+    fn show_refusals_and_cards(&self, items: &mut Vec<Item>) {
+        let (refusals, raised) = self.tally().take_news();
+        for refusal in refusals {
+            self.say(items, format!("> {}", markdown::escape(&refusal)));
+        }
+        for action in raised {
+            items.push(Item::card(&action));
+            self.show(action);
+        }
+    }
+
+    fn show(&self, action: Action) {
+        self.emit(Event::Action(Box::new(action)));
+    }
+
+    async fn save(&self, conversation: &mut Conversation, first_message: &str) {
+        let (owner, title) = (self.caller.actor.key(), redact::text(first_message));
+        let title = text::prefix(title.lines().next().unwrap_or_default(), 80);
+        let new = (!conversation.exists).then_some(NewSession { owner: &owner, title });
+        let unsaved = &conversation.items[conversation.saved..];
+        match self.caller.engine.store.append(&self.session_id, new, unsaved).await {
+            Ok(()) => (conversation.saved, conversation.exists) = (conversation.items.len(), true),
+            Err(error) => tracing::warn!(%error, "the conversation was not saved"),
+        }
+    }
+}
+
+/// What the turn said, without the model's remarks on its way to an answer.
+fn answer(items: &[Item]) -> String {
+    let last_reply = items.iter().rposition(|item| matches!(item, Item::Reply { .. }));
+    let kept = items
+        .iter()
+        .enumerate()
+        .filter(|(at, item)| !matches!(item, Item::Reply { .. }) || Some(*at) == last_reply);
+    kept.filter_map(|(_, item)| item.said()).map(|said| said.text).collect::<Vec<_>>().join("\n\n")
+}

@@ -1,0 +1,206 @@
+//! Requests to one cluster. A write needs an [`ApplyPermit`], or is a dry run.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{Method, Request, StatusCode, header};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use orrery_core::{ApplyPermit, ClusterRef, ToolError};
+use orrery_net::root_cause;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{clusters::Connection, names::Url};
+
+pub(crate) type Result<T> = std::result::Result<T, ToolError>;
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(25);
+const MOST_BYTES: usize = 128 << 20;
+const PAGE: usize = 1000;
+
+const JSON: &str = "application/json";
+/// Asks for metadata alone, so that a Secret's values never travel.
+pub(crate) const ONLY_METADATA: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+pub struct Api {
+    client: kube::Client,
+    pub(crate) cluster: ClusterRef,
+    connection: Arc<Connection>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Mode<'a> {
+    DryRun,
+    Apply(#[expect(dead_code, reason = "holding it is the proof")] &'a ApplyPermit),
+}
+
+#[derive(Deserialize)]
+struct Page<T> {
+    #[serde(default)]
+    metadata: Cursor,
+    #[serde(alias = "rows")]
+    items: Option<Vec<T>>,
+    #[serde(default, rename = "columnDefinitions")]
+    columns: Option<Vec<Value>>,
+}
+
+#[derive(Default, Deserialize)]
+struct Cursor {
+    #[serde(default)]
+    r#continue: String,
+}
+
+impl Api {
+    pub(crate) fn new(client: kube::Client, cluster: ClusterRef, connection: Arc<Connection>) -> Self {
+        Self { client, cluster, connection }
+    }
+
+    pub(crate) async fn get<T: DeserializeOwned>(&self, url: &Url) -> Result<T> {
+        self.get_as(url, JSON).await
+    }
+
+    pub(crate) async fn get_as<T: DeserializeOwned>(&self, url: &Url, accept: &str) -> Result<T> {
+        self.decode(
+            &self.send(Request::get(url.to_string()).header(header::ACCEPT, accept), Vec::new()).await?,
+        )
+    }
+
+    /// The object, or `None` if it does not exist.
+    pub(crate) async fn find<T: DeserializeOwned>(&self, url: &Url) -> Result<Option<T>> {
+        match self.get(url).await {
+            Err(ToolError::NotFound(_)) => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    pub(crate) async fn text(&self, url: &Url) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.send(Request::get(url.to_string()), Vec::new()).await?).into_owned())
+    }
+
+    pub(crate) async fn list<T: DeserializeOwned>(&self, url: Url) -> Result<Vec<T>> {
+        self.list_as(url, JSON, |item, _| item).await
+    }
+
+    /// A row for each item.
+    pub(crate) async fn rows<T: DeserializeOwned>(
+        &self,
+        url: Url,
+        row: impl Fn(&T) -> Value,
+    ) -> Result<Vec<Value>> {
+        self.list_as(url, JSON, |item, _| row(&item)).await
+    }
+
+    /// Every item of every page. `keep` reduces each as it arrives, and is given a table's columns.
+    pub(crate) async fn list_as<T: DeserializeOwned, K>(
+        &self,
+        url: Url,
+        accept: &str,
+        keep: impl Fn(T, &[Value]) -> K,
+    ) -> Result<Vec<K>> {
+        let (mut kept, mut cursor, mut columns) = (Vec::new(), None, Vec::new());
+        loop {
+            let page: Page<T> =
+                self.get_as(&url.clone().with("limit", Some(PAGE)).with("continue", cursor), accept).await?;
+            columns = page.columns.unwrap_or(columns);
+            kept.extend(page.items.into_iter().flatten().map(|item| keep(item, &columns)));
+            if page.metadata.r#continue.is_empty() {
+                return Ok(kept);
+            }
+            cursor = Some(page.metadata.r#continue);
+        }
+    }
+
+    /// A list is sent as a JSON patch, and an object as a strategic merge patch.
+    pub(crate) async fn patch(&self, url: Url, patch: &Value, mode: Mode<'_>) -> Result<Value> {
+        let format = if patch.is_array() {
+            "application/json-patch+json"
+        } else {
+            "application/strategic-merge-patch+json"
+        };
+        self.write(Method::PATCH, url.with("fieldValidation", Some("Strict")), format, patch, mode).await
+    }
+
+    pub(crate) async fn post(&self, url: Url, body: &Value, mode: Mode<'_>) -> Result<Value> {
+        self.write(Method::POST, url, JSON, body, mode).await
+    }
+
+    async fn write(
+        &self,
+        method: Method,
+        url: Url,
+        format: &str,
+        body: &Value,
+        mode: Mode<'_>,
+    ) -> Result<Value> {
+        let url = url
+            .with("fieldManager", Some("orrery"))
+            .with("dryRun", matches!(mode, Mode::DryRun).then_some("All"));
+        let request =
+            Request::builder().method(method).uri(url.to_string()).header(header::CONTENT_TYPE, format);
+        self.decode(&self.send(request, body.to_string().into_bytes()).await?)
+    }
+
+    async fn send(&self, request: http::request::Builder, body: Vec<u8>) -> Result<Bytes> {
+        let request = request.body(body.into()).map_err(|error| ToolError::Invalid(error.to_string()))?;
+        let exchange = async {
+            let response =
+                self.client.send(request).await.map_err(|error| self.unreachable(&root_cause(&error)))?;
+            let status = response.status();
+            match Limited::new(response.into_body(), MOST_BYTES).collect().await {
+                Ok(body) if status.is_success() => Ok(body.to_bytes()),
+                Ok(body) => Err(self.refusal(status, &body.to_bytes()).await),
+                Err(error) if error.is::<LengthLimitError>() => {
+                    Err(ToolError::Rejected("The answer is larger than 128 MiB. Ask for less.".into()))
+                }
+                Err(error) => Err(self.unreachable(&root_cause(&*error))),
+            }
+        };
+        tokio::time::timeout(REQUEST_TIMEOUT, exchange)
+            .await
+            .unwrap_or_else(|_| Err(self.unreachable("timed out")))
+    }
+
+    fn decode<T: DeserializeOwned>(&self, body: &[u8]) -> Result<T> {
+        serde_json::from_slice(body).map_err(|error| {
+            self.unreachable(&format!(
+                "its answer is not what Kubernetes sends, at column {}",
+                error.column()
+            ))
+        })
+    }
+
+    fn unreachable(&self, cause: &str) -> ToolError {
+        let ClusterRef { name, address } = &self.cluster;
+        ToolError::Unavailable(format!(
+            "Cannot reach Kubernetes cluster {name} at {address}: {cause}. Check the network and the kubeconfig."
+        ))
+    }
+
+    async fn refusal(&self, status: StatusCode, body: &[u8]) -> ToolError {
+        let json: Value = serde_json::from_slice(body).unwrap_or_default();
+        let said = json["message"].as_str().map_or_else(|| String::from_utf8_lossy(body), Into::into);
+        // A refused patch is quoted back whole, with whatever secrets the object holds.
+        let said =
+            said.rsplit_once("}\": ").map_or(&*said, |(_, reason)| reason).trim().trim_end_matches('.');
+        let budget = json["details"]["causes"][0]["message"]
+            .as_str()
+            .filter(|_| status == StatusCode::TOO_MANY_REQUESTS);
+        match status.as_u16() {
+            401 => {
+                self.connection.forget_credentials().await;
+                let name = &self.cluster.name;
+                ToolError::Rejected(format!(
+                    "Cluster {name} does not accept the kubeconfig's credentials. Renew them."
+                ))
+            }
+            403 => ToolError::Rejected(format!("Kubernetes refused: {said}.")),
+            404 => ToolError::NotFound(format!("{said}. Check the name and the namespace.")),
+            409 => ToolError::Conflict(format!("{said}.")),
+            500.. => ToolError::Unavailable(format!("Kubernetes answered {status}: {said}.")),
+            _ => ToolError::Rejected(
+                format!("Kubernetes refused: {said}. {}", budget.unwrap_or_default()).trim_end().into(),
+            ),
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! Which clusters there are, and a client for each.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use kube::{
+    Client, Config,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+use orrery_core::{ClusterRef, Connector, ReadPermit, ToolError, text};
+use orrery_net::root_cause;
+use orrery_settings::{SettingError, settings};
+use tokio::sync::Mutex;
+
+use crate::api::Api;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+settings! {
+    pub struct K8sSettings {
+        /// A kubeconfig file. It wins over `KUBECONFIG`.
+        kubeconfig_path: Option<PathBuf> = "KUBECONFIG_PATH",
+        /// Kubeconfig files, as kubectl reads them. Unset, it is `~/.kube/config`, or else the pod's own service account.
+        kubeconfig: Option<String> = "KUBECONFIG",
+        /// Several contexts to work with. Tools then take a `cluster` argument, which changes require.
+        contexts: Vec<String> = "ORRERY_K8S_CONTEXTS",
+    }
+}
+
+/// How to make a cluster's client. That happens on first use, since it may run a credential plugin.
+enum Recipe {
+    Context(Arc<Kubeconfig>, String),
+    InCluster(Box<Config>),
+    Given(Client),
+}
+
+pub(crate) struct Connection {
+    recipe: Recipe,
+    client: Mutex<Option<Client>>,
+}
+
+#[derive(Default)]
+pub struct Clusters {
+    names: Vec<ClusterRef>,
+    connections: Vec<Arc<Connection>>,
+}
+
+impl Clusters {
+    /// The configured clusters. `usual_file` is read if no setting names another.
+    pub fn configured(settings: &K8sSettings, usual_file: Option<PathBuf>) -> Result<Self, SettingError> {
+        let mut clusters = Self::default();
+        let Some(kubeconfig) = read_kubeconfig(settings, usual_file)?.map(Arc::new) else {
+            if !settings.contexts.is_empty() {
+                return Err(SettingError::new(
+                    "ORRERY_K8S_CONTEXTS (or --context)",
+                    "needs a kubeconfig; set KUBECONFIG",
+                ));
+            }
+            if let Ok(config) = Config::incluster() {
+                clusters.add(
+                    "in-cluster",
+                    config.cluster_url.to_string(),
+                    Recipe::InCluster(Box::new(config)),
+                );
+            }
+            return Ok(clusters);
+        };
+        let current =
+            kubeconfig.current_context.iter().filter(|name| !name.is_empty() && settings.contexts.is_empty());
+        for name in settings.contexts.iter().chain(current) {
+            let server = server_of(&kubeconfig, name).ok_or_else(|| {
+                let known = text::some_of(kubeconfig.contexts.iter().map(|context| &context.name));
+                let setting = if settings.contexts.is_empty() {
+                    "KUBECONFIG"
+                } else {
+                    "ORRERY_K8S_CONTEXTS (or --context)"
+                };
+                SettingError::new(
+                    setting,
+                    format!("the kubeconfig has no context {name} with a server; it has {known}"),
+                )
+            })?;
+            clusters.add(name, server, Recipe::Context(kubeconfig.clone(), name.clone()));
+        }
+        Ok(clusters)
+    }
+
+    /// One cluster that is whatever stands behind `client`, which may be any tower service.
+    pub fn behind(name: &str, address: &str, client: Client) -> Self {
+        let mut clusters = Self::default();
+        clusters.add(name, address.into(), Recipe::Given(client));
+        clusters
+    }
+
+    fn add(&mut self, name: &str, address: String, recipe: Recipe) {
+        if self.names.iter().all(|known| known.name != name) {
+            self.names.push(ClusterRef { name: name.into(), address });
+            self.connections.push(Arc::new(Connection { recipe, client: Mutex::default() }));
+        }
+    }
+}
+
+fn read_kubeconfig(
+    settings: &K8sSettings,
+    usual_file: Option<PathBuf>,
+) -> Result<Option<Kubeconfig>, SettingError> {
+    let (setting, mut paths): (_, Vec<_>) = match (&settings.kubeconfig_path, &settings.kubeconfig) {
+        (Some(path), _) => ("KUBECONFIG_PATH", vec![path.clone()]),
+        (None, Some(list)) => ("KUBECONFIG", std::env::split_paths(list).collect()),
+        (None, None) => ("KUBECONFIG", usual_file.into_iter().filter(|file| file.exists()).collect()),
+    };
+    // Like kubectl, pass over the missing files in a list, unless they all are.
+    if paths.iter().any(|path| path.exists()) {
+        paths.retain(|path| path.exists());
+    }
+    let mut merged: Option<Kubeconfig> = None;
+    for path in paths {
+        let unusable = |error: kube::config::KubeconfigError| {
+            // The lines after the first quote the file, which holds credentials.
+            let cause = root_cause(&error);
+            let cause = cause.lines().next().unwrap_or_default();
+            SettingError::new(setting, format!("{} must be a readable kubeconfig ({cause})", path.display()))
+        };
+        let next = Kubeconfig::read_from(&path).map_err(unusable)?;
+        merged = Some(merged.unwrap_or_default().merge(next).map_err(unusable)?);
+    }
+    Ok(merged)
+}
+
+fn server_of(kubeconfig: &Kubeconfig, context: &str) -> Option<String> {
+    let cluster = &kubeconfig.contexts.iter().find(|named| named.name == context)?.context.as_ref()?.cluster;
+    kubeconfig.clusters.iter().find(|named| named.name == *cluster)?.cluster.as_ref()?.server.clone()
+}
+
+impl Connection {
+    async fn client(&self) -> Result<Client, String> {
+        let mut cached = self.client.lock().await;
+        // A plugin's token renews itself, but its certificate needs a new client.
+        let is_valid = |client: &&Client| {
+            client.valid_until().is_none_or(|until| until.as_second() > jiff::Timestamp::now().as_second())
+        };
+        if let Some(client) = cached.as_ref().filter(is_valid) {
+            return Ok(client.clone());
+        }
+        let mut config = match &self.recipe {
+            Recipe::Given(client) => return Ok(client.clone()),
+            Recipe::InCluster(config) => Config::clone(config),
+            Recipe::Context(kubeconfig, context) => {
+                let options = KubeConfigOptions { context: Some(context.clone()), ..Default::default() };
+                let config = Config::from_custom_kubeconfig(Kubeconfig::clone(kubeconfig), &options).await;
+                config.map_err(|error| root_cause(&error))?
+            }
+        };
+        // The library's own retries would repeat writes.
+        config.default_retry = false;
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        if config.cluster_url.scheme_str() == Some("http") {
+            // Spares loading the system's roots.
+            config.root_cert.get_or_insert_default();
+        }
+        let built =
+            tokio::task::spawn_blocking(|| Client::try_from(config).map_err(|error| root_cause(&error)))
+                .await;
+        Ok(cached.insert(built.map_err(|error| error.to_string())??).clone())
+    }
+
+    /// Makes the next call fetch its credentials again.
+    pub(crate) async fn forget_credentials(&self) {
+        self.client.lock().await.take();
+    }
+}
+
+impl Connector for Clusters {
+    type Client = Api;
+
+    const SETUP: &str = "set KUBECONFIG to a kubeconfig with a current context, or name one with --context";
+
+    fn clusters(&self) -> &[ClusterRef] {
+        &self.names
+    }
+
+    async fn connect(&self, permit: &ReadPermit) -> Result<Api, ToolError> {
+        let name = &permit.target().cluster;
+        let (cluster, connection) = (self.names.iter().zip(&self.connections))
+            .find(|(cluster, _)| cluster.name == *name)
+            .ok_or_else(|| ToolError::Invalid(format!("There is no cluster {name}.")))?;
+        let client = connection.client().await.map_err(|cause| {
+            ToolError::Rejected(format!(
+                "Cannot use the credentials of context {name}: {cause}. Check the kubeconfig."
+            ))
+        })?;
+        Ok(Api::new(client, cluster.clone(), connection.clone()))
+    }
+}

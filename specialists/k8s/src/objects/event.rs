@@ -1,0 +1,93 @@
+//! Events, which say why.
+
+use std::cmp::Reverse;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Meta, age, dense, text};
+use crate::{
+    api::{Api, Result},
+    names::EVENTS,
+};
+
+const EVENTS_OF_ONE_OBJECT: usize = 10;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Event {
+    pub(crate) metadata: Meta,
+    pub(crate) involved_object: Involved,
+    pub(crate) reason: String,
+    pub(crate) message: String,
+    pub(crate) reporting_component: String,
+    r#type: String,
+    count: Option<i64>,
+    last_timestamp: Option<Timestamp>,
+    event_time: Option<Timestamp>,
+    series: Option<Series>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Involved {
+    pub(crate) api_version: String,
+    pub(crate) kind: String,
+    pub(crate) name: String,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Series {
+    count: Option<i64>,
+    last_observed_time: Option<Timestamp>,
+}
+
+impl Event {
+    /// The old and the new events API keep this in different fields.
+    pub(crate) fn last_seen(&self) -> Option<Timestamp> {
+        let of_series = self.series.as_ref().and_then(|series| series.last_observed_time);
+        of_series.or(self.last_timestamp).or(self.event_time).or(self.metadata.creation_timestamp)
+    }
+
+    fn is_warning(&self) -> bool {
+        self.r#type == "Warning"
+    }
+
+    fn row(&self, with_namespace: bool) -> Value {
+        let (problem, message) =
+            if self.is_warning() { (Some(&self.message), None) } else { (None, Some(&self.message)) };
+        dense(json!({
+            "age": age(self.last_seen()),
+            "namespace": with_namespace.then_some(&self.metadata.namespace),
+            "object": format!("{}/{}", self.involved_object.kind, self.involved_object.name),
+            "reason": self.reason,
+            "count": self.series.as_ref().map_or(self.count, |series| series.count).unwrap_or(1),
+            "message": message,
+            "problem": problem,
+        }))
+    }
+}
+
+/// The first `limit` rows: warnings before the rest, and the latest first.
+pub(crate) fn rows(mut events: Vec<Event>, limit: usize, with_namespace: bool) -> Vec<Value> {
+    events.sort_by_key(|event| Reverse((event.is_warning(), event.last_seen())));
+    events.iter().take(limit).map(|event| event.row(with_namespace)).collect()
+}
+
+/// An object's own events. They add to a description, so being refused them does not fail it.
+pub(crate) async fn about(api: &Api, object: &Value) -> Value {
+    let metadata = &object["metadata"];
+    let selector = format!("involvedObject.uid={}", text(&metadata["uid"]));
+    let events: Result<Vec<Event>> =
+        api.list(EVENTS.all(metadata["namespace"].as_str()).with("fieldSelector", Some(selector))).await;
+    let without_object = |mut row: Value| {
+        row["object"].take();
+        dense(row)
+    };
+    match events {
+        Ok(events) => rows(events, EVENTS_OF_ONE_OBJECT, false).into_iter().map(without_object).collect(),
+        Err(error) => format!("Could not be read. {error}").into(),
+    }
+}

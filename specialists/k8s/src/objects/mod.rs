@@ -1,0 +1,138 @@
+//! What Kubernetes objects mean. Kinds that come in thousands decode only the fields that are used.
+
+pub(crate) mod event;
+pub(crate) mod managers;
+pub(crate) mod pod;
+pub(crate) mod workload;
+
+use jiff::Timestamp;
+pub(crate) use orrery_core::layout::{dense, listing, table};
+use orrery_core::text::span;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::names::{Resource, SECRETS};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Meta {
+    pub(crate) name: String,
+    pub(crate) namespace: String,
+    pub(crate) creation_timestamp: Option<Timestamp>,
+    pub(crate) deletion_timestamp: Option<Timestamp>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Condition {
+    pub(crate) r#type: String,
+    pub(crate) status: String,
+    pub(crate) reason: String,
+    pub(crate) message: String,
+}
+
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(crate) fn number(value: &Value) -> i64 {
+    value.as_i64().unwrap_or(0)
+}
+
+pub(crate) fn each(list: &Value) -> std::slice::Iter<'_, Value> {
+    list.as_array().map_or(&[][..], Vec::as_slice).iter()
+}
+
+pub(crate) fn keys(map: &Value) -> impl Iterator<Item = &String> {
+    map.as_object().into_iter().flat_map(|map| map.keys())
+}
+
+pub(crate) fn time(value: &Value) -> Option<Timestamp> {
+    value.as_str()?.parse().ok()
+}
+
+pub(crate) fn age(since: Option<Timestamp>) -> Option<String> {
+    since.map(|since| span(Timestamp::now().as_second() - since.as_second()))
+}
+
+pub(crate) fn age_of(object: &Value) -> Option<String> {
+    age(time(&object["metadata"]["creationTimestamp"]))
+}
+
+/// `reason: message`, or whichever of the two there is.
+pub(crate) fn explained(reason: &str, message: &str) -> String {
+    [reason, message.trim()].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
+}
+
+/// The owner that controls an object.
+pub(crate) fn controller(object: &Value) -> Option<&Value> {
+    let owners = &object["metadata"]["ownerReferences"];
+    each(owners).find(|owner| owner["controller"] == true).or_else(|| owners.get(0))
+}
+
+/// What an object of any kind says is wrong with it, by the conventions for conditions and phases.
+pub(crate) fn problem_of(object: &Value) -> Option<String> {
+    const GOOD: &[&str] =
+        &["Ready", "Available", "Healthy", "Synced", "Accepted", "ScalingActive", "AbleToScale"];
+    const BAD: &[&str] =
+        &["Failed", "Failure", "NotReady", "Degraded", "Stalled", "Error", "Pressure", "Unavailable"];
+    let status = &object["status"];
+    let wrong = each(&status["conditions"]).find(|condition| {
+        match (text(&condition["type"]), text(&condition["status"])) {
+            (kind, "True") => BAD.iter().any(|bad| kind.ends_with(bad)),
+            (kind, _) => GOOD.contains(&kind) && condition["reason"] != "PodCompleted",
+        }
+    });
+    let by_condition = wrong.map(|condition| {
+        let why = explained(text(&condition["reason"]), text(&condition["message"]));
+        explained(&format!("{}={}", text(&condition["type"]), text(&condition["status"])), &why)
+    });
+    let words = [&status["phase"], &status["health"], &status["health"]["status"]].map(text);
+    let by_word = words
+        .into_iter()
+        .find(|word| matches!(*word, "Failed" | "Pending" | "Lost" | "Degraded" | "red" | "yellow"));
+    by_condition.or(by_word.map(Into::into))
+}
+
+/// A whole object, fit to show: without bookkeeping, without copies of itself, and of a Secret only the key names.
+pub(crate) fn tidy(resource: &Resource, mut object: Value) -> Value {
+    let is_secret = *resource == SECRETS;
+    if let Some(metadata) = object["metadata"].as_object_mut() {
+        metadata.retain(|key, _| key != "managedFields" && !(is_secret && key == "annotations"));
+        if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
+            annotations.retain(|key, _| !key.contains("last-applied") && !key.ends_with("/original"));
+        }
+    }
+    if !is_secret {
+        return object;
+    }
+    let names: Vec<_> = keys(&object["data"]).chain(keys(&object["stringData"])).collect();
+    json!({"kind": "Secret", "metadata": object["metadata"], "type": object["type"], "keys": names})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn of_a_secret_only_key_names_are_left() {
+        let secret = json!({"metadata": {"name": "db", "annotations": {"any/copy": "aHVudGVyMg=="}}, "type": "Opaque",
+                            "data": {"dsn": "aHVudGVyMg=="}});
+        assert_eq!(
+            tidy(&SECRETS, secret),
+            json!({"kind": "Secret", "metadata": {"name": "db"}, "type": "Opaque", "keys": ["dsn"]})
+        );
+    }
+
+    #[test]
+    fn conditions_are_read_by_their_polarity() {
+        let with =
+            |kind, status| problem_of(&json!({"status": {"conditions": [{"type": kind, "status": status}]}}));
+        assert_eq!(with("Ready", "Unknown").as_deref(), Some("Ready=Unknown"));
+        assert_eq!(with("DiskPressure", "True").as_deref(), Some("DiskPressure=True"));
+        assert_eq!(
+            (with("Ready", "True"), with("DiskPressure", "False"), with("VendorThing", "False")),
+            (None, None, None)
+        );
+    }
+}

@@ -1,0 +1,235 @@
+//! A pod's state, and what is wrong with it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Value, json};
+
+use super::{Condition, Meta, age, explained};
+
+/// A restart longer ago than this is history, not a problem.
+const RECENT_SECONDS: i64 = 3600;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Pod {
+    pub(crate) metadata: Meta,
+    spec: Spec,
+    status: Status,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    node_name: Option<String>,
+    containers: Vec<IgnoredAny>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    phase: String,
+    reason: String,
+    message: String,
+    conditions: Vec<Condition>,
+    init_container_statuses: Vec<Container>,
+    container_statuses: Vec<Container>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Container {
+    pub(crate) name: String,
+    pub(crate) ready: bool,
+    pub(crate) restart_count: i64,
+    pub(crate) state: State,
+    pub(crate) last_state: State,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct State {
+    running: Option<IgnoredAny>,
+    waiting: Option<Detail>,
+    pub(crate) terminated: Option<Detail>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Detail {
+    reason: String,
+    message: String,
+    exit_code: i64,
+    finished_at: Option<Timestamp>,
+}
+
+impl Detail {
+    fn exit(&self) -> String {
+        explained(&format!("{} (exit code {})", self.reason, self.exit_code), &self.message)
+    }
+}
+
+impl State {
+    pub(crate) fn describe(&self) -> Option<String> {
+        match (&self.running, &self.waiting, &self.terminated) {
+            (Some(_), ..) => Some("running".into()),
+            (_, Some(waiting), _) => Some(explained(&waiting.reason, &waiting.message)),
+            (.., ended) => ended.as_ref().map(Detail::exit),
+        }
+    }
+}
+
+impl Container {
+    /// Why it is not running, unless that is as it should be.
+    fn failure(&self) -> Option<&Detail> {
+        let is_starting = |reason: &str| matches!(reason, "ContainerCreating" | "PodInitializing");
+        let waiting = self.state.waiting.as_ref().filter(|waiting| !is_starting(&waiting.reason));
+        waiting.or(self.state.terminated.as_ref().filter(|ended| ended.exit_code != 0))
+    }
+
+    fn problem(&self) -> Option<String> {
+        let last = self.last_state.terminated.as_ref();
+        let problem = match (self.failure(), last) {
+            (Some(failure), Some(last)) if failure.reason == "CrashLoopBackOff" => {
+                format!("keeps crashing: {}", last.exit())
+            }
+            (Some(_), _) => self.state.describe()?,
+            (None, Some(last))
+                if Timestamp::now().as_second() - last.finished_at?.as_second() < RECENT_SECONDS =>
+            {
+                format!("restarted after {}", last.exit())
+            }
+            (None, _) => return None,
+        };
+        Some(format!("container {}: {problem}", self.name))
+    }
+}
+
+impl Pod {
+    pub(crate) fn from_json(pod: &Value) -> Self {
+        Self::deserialize(pod).unwrap_or_default()
+    }
+
+    pub(crate) fn containers(&self) -> impl Iterator<Item = &Container> {
+        self.status.init_container_statuses.iter().chain(&self.status.container_statuses)
+    }
+
+    /// The container whose log is most likely wanted, if any has trouble.
+    pub(crate) fn troubled_container(&self) -> Option<&Container> {
+        let failing = self.containers().find(|container| container.failure().is_some());
+        failing.or_else(|| self.containers().find(|container| container.problem().is_some()))
+    }
+
+    /// Whether it has failed in a way that waiting will not mend.
+    pub(crate) fn is_hopeless(&self) -> bool {
+        self.containers().any(|container| {
+            container.failure().is_some_and(|failure| match failure.reason.as_str() {
+                "ImagePullBackOff"
+                | "InvalidImageName"
+                | "ErrImageNeverPull"
+                | "CreateContainerConfigError" => true,
+                _ => container.restart_count >= 2,
+            })
+        })
+    }
+
+    /// The word that kubectl shows.
+    pub(crate) fn status(&self) -> String {
+        let failure = |containers: &[Container]| {
+            containers.iter().find_map(Container::failure).map(|failure| failure.reason.clone())
+        };
+        match &self.status {
+            _ if self.metadata.deletion_timestamp.is_some() => "Terminating".into(),
+            Status { reason, .. } if !reason.is_empty() => reason.clone(),
+            Status { phase, .. } if phase == "Succeeded" => "Completed".into(),
+            status => (failure(&status.init_container_statuses).map(|reason| format!("Init:{reason}")))
+                .or_else(|| failure(&status.container_statuses))
+                .unwrap_or_else(|| status.phase.clone()),
+        }
+    }
+
+    pub(crate) fn problem(&self) -> Option<String> {
+        let status = &self.status;
+        if let Some(due) = self.metadata.deletion_timestamp {
+            return (Timestamp::now().as_second() - due.as_second() > 60).then(|| "stuck terminating".into());
+        }
+        let unmet = |kind: &str| {
+            status.conditions.iter().find(|condition| condition.r#type == kind && condition.status != "True")
+        };
+        match status.phase.as_str() {
+            "Succeeded" => None,
+            _ if !status.reason.is_empty() => Some(explained(&status.reason, &status.message)),
+            phase => (self.troubled_container().and_then(Container::problem))
+                .or_else(|| {
+                    unmet("PodScheduled")
+                        .or_else(|| unmet("Ready"))
+                        .map(|unmet| explained(&unmet.reason, &unmet.message))
+                })
+                .or_else(|| (phase != "Running").then(|| phase.into())),
+        }
+    }
+
+    /// Its row in a list. The namespace is shown only where it varies.
+    pub(crate) fn row(&self, with_namespace: bool) -> Value {
+        let ready = self.status.container_statuses.iter().filter(|container| container.ready).count();
+        json!({
+            "namespace": with_namespace.then_some(&self.metadata.namespace),
+            "name": self.metadata.name,
+            "status": self.status(),
+            "ready": format!("{ready}/{}", self.spec.containers.len()),
+            "restarts": self.containers().map(|container| container.restart_count).sum::<i64>(),
+            "age": age(self.metadata.creation_timestamp),
+            "node": self.spec.node_name,
+            "problem": self.problem(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(status: Value, word: &str, problem: Option<&str>) {
+        let pod = Pod::from_json(&json!({"status": status}));
+        assert_eq!((pod.status().as_str(), pod.problem().as_deref()), (word, problem));
+    }
+
+    fn killed_at(finished: Timestamp) -> Value {
+        json!({"terminated": {"reason": "OOMKilled", "exitCode": 137, "finishedAt": finished}})
+    }
+
+    #[test]
+    fn a_crash_loop_names_the_last_exit() {
+        let container = json!({"name": "migrate", "state": {"waiting": {"reason": "CrashLoopBackOff"}},
+                               "lastState": killed_at(Timestamp::now())});
+        check(
+            json!({"phase": "Pending", "initContainerStatuses": [container]}),
+            "Init:CrashLoopBackOff",
+            Some("container migrate: keeps crashing: OOMKilled (exit code 137)"),
+        );
+    }
+
+    #[test]
+    fn a_recent_restart_is_a_problem_and_an_old_one_is_not() {
+        let running = |finished| json!({"phase": "Running", "containerStatuses": [{"name": "app", "state": {"running": {}}, "lastState": killed_at(finished)}]});
+        check(
+            running(Timestamp::now()),
+            "Running",
+            Some("container app: restarted after OOMKilled (exit code 137)"),
+        );
+        check(running(Timestamp::UNIX_EPOCH), "Running", None);
+    }
+
+    #[test]
+    fn a_finished_pod_is_healthy_and_an_evicted_one_is_not() {
+        check(
+            json!({"phase": "Succeeded", "conditions": [{"type": "Ready", "status": "False"}]}),
+            "Completed",
+            None,
+        );
+        check(
+            json!({"phase": "Failed", "reason": "Evicted", "message": "low disk"}),
+            "Evicted",
+            Some("Evicted: low disk"),
+        );
+    }
+}

@@ -1,0 +1,100 @@
+//! Which clusters there are, and a client for each.
+
+use std::{ops::Deref, sync::Arc};
+
+use orrery_core::{ClusterRef, Connector, ReadPermit, ToolError};
+use orrery_settings::SettingError;
+
+use crate::{Admin, Group, KafkaSettings, Offsets, Position, Topic, admin::Result, live::Live};
+
+#[derive(Default)]
+pub struct Clusters {
+    names: Vec<ClusterRef>,
+    admins: Vec<Arc<dyn Admin>>,
+}
+
+impl Clusters {
+    pub fn configured(settings: &KafkaSettings) -> std::result::Result<Self, SettingError> {
+        let address = settings.bootstrap_servers.join(",");
+        Ok(if address.is_empty() {
+            Self::default()
+        } else {
+            Self::behind("main", &address, Live::new(settings)?)
+        })
+    }
+
+    /// One cluster that is whatever stands behind `admin`.
+    pub fn behind(name: &str, address: &str, admin: impl Admin + 'static) -> Self {
+        Self {
+            names: vec![ClusterRef { name: name.into(), address: address.into() }],
+            admins: vec![Arc::new(admin)],
+        }
+    }
+}
+
+impl Connector for Clusters {
+    type Client = Kafka;
+
+    const SETUP: &str = "set KAFKA_BOOTSTRAP_SERVERS";
+
+    fn clusters(&self) -> &[ClusterRef] {
+        &self.names
+    }
+
+    async fn connect(&self, permit: &ReadPermit) -> Result<Kafka> {
+        let name = &permit.target().cluster;
+        let found = self.names.iter().zip(&self.admins).find(|(cluster, _)| cluster.name == *name);
+        found
+            .map(|(_, admin)| Kafka(admin.clone()))
+            .ok_or_else(|| ToolError::Invalid(format!("There is no cluster {name}.")))
+    }
+}
+
+/// One cluster, as a tool sees it.
+pub struct Kafka(Arc<dyn Admin>);
+
+impl Deref for Kafka {
+    type Target = dyn Admin;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.0
+    }
+}
+
+impl Kafka {
+    pub(crate) async fn existing_topic(&self, name: &str) -> Result<Topic> {
+        let missing = || {
+            ToolError::NotFound(format!("There is no topic {name}. list_kafka_topics shows those there are."))
+        };
+        self.topic(name).await?.ok_or_else(missing)
+    }
+
+    pub(crate) async fn existing_group(&self, id: &str) -> Result<Group> {
+        let missing = || {
+            ToolError::NotFound(format!(
+                "There is no consumer group {id}. list_consumer_groups shows those there are."
+            ))
+        };
+        self.groups(vec![id.into()]).await?.pop().ok_or_else(missing)
+    }
+
+    /// A group that Kafka will let be changed.
+    pub(crate) async fn idle_group(&self, id: &str) -> Result<Group> {
+        let group = self.existing_group(id).await?;
+        if group.members.is_empty() {
+            return Ok(group);
+        }
+        let members = orrery_core::text::some_of(group.members.iter().map(|member| &member.client_id));
+        Err(ToolError::Rejected(format!(
+            "Consumer group {id} has active members ({members}). Stop its consumers first."
+        )))
+    }
+
+    /// The first and the next offset of each partition.
+    pub(crate) async fn bounds(&self, partitions: Vec<(String, i32)>) -> Result<(Offsets, Offsets)> {
+        tokio::try_join!(
+            self.offsets(partitions.clone(), Position::Earliest),
+            self.offsets(partitions, Position::Latest)
+        )
+    }
+}

@@ -1,0 +1,206 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, builder::NonEmptyStringValueParser};
+use jiff::{Span, Timestamp, tz::TimeZone};
+use orrery_core::{Role, State};
+use orrery_engine::{AuditFilter, Head};
+use orrery_settings::FromSetting;
+use serde_json::{Map, Value};
+
+/// Diagnose and change your infrastructure in plain language, without trusting the model.
+///
+/// With no command, starts a chat.
+#[derive(Parser)]
+#[command(name = "orrery", version)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Option<Command>,
+    #[command(flatten)]
+    pub(crate) resume: ResumeOption,
+    #[command(flatten)]
+    pub(crate) options: Options,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub(crate) struct Options {
+    /// Print one JSON value on one line
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// viewer, operator or admin. A local command is admin unless told
+    #[arg(long, global = true, value_parser = Role::parse)]
+    pub(crate) role: Option<Role>,
+    /// The Kubernetes context to use
+    #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub(crate) context: Option<String>,
+    /// Read settings from this file. The environment wins over it
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) env_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct ResumeOption {
+    /// Go on with the latest conversation, or with this one
+    #[arg(long, value_name = "SESSION")]
+    pub(crate) resume: Option<Option<String>>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    #[command(flatten)]
+    Local(Local),
+    /// Check every setting and target, with the fix for each failure
+    Doctor,
+    /// Serve the HTTP API
+    Serve,
+    /// Mint an API token with the role given by --role
+    Token {
+        /// Whose token it is
+        #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+        subject: String,
+        /// Make it this machine's token, acting for the subject. It can propose, and never approve
+        #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+        agent: Option<String>,
+        /// How long it lasts
+        #[arg(long, default_value_t = 12, value_parser = clap::value_parser!(u32).range(1..))]
+        hours: u32,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+/// The commands that a person runs through the engine.
+#[derive(Subcommand)]
+pub(crate) enum Local {
+    /// Chat in the terminal
+    Chat(ResumeOption),
+    /// Ask one question. Piped input goes with it as data
+    Ask {
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Run one tool through the gate, with no model
+    Call {
+        tool: String,
+        /// The tool's arguments, which `orrery tools TOOL` lists
+        #[arg(value_name = "KEY=VALUE", value_parser = pair)]
+        pairs: Vec<(String, String)>,
+        /// Arguments as one JSON object
+        #[arg(long, value_name = "JSON", value_parser = object)]
+        args: Option<Map<String, Value>>,
+    },
+    /// List the tools with their guards, or describe one
+    Tools { tool: Option<String> },
+    /// List, decide and undo changes
+    #[command(subcommand)]
+    Actions(Actions),
+    /// Query and check the record
+    Audit {
+        #[command(subcommand)]
+        command: Audit,
+        /// Open the store of `serve`, read-only, instead of the terminal's own
+        #[arg(long, global = true)]
+        server_store: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Actions {
+    /// List the latest actions
+    List {
+        /// Only those in this state, such as pending
+        #[arg(long, value_parser = state)]
+        state: Option<State>,
+        #[arg(long, default_value_t = 50)]
+        limit: u32,
+    },
+    /// Show an action's card and what became of it
+    Show { id: String },
+    /// Run a pending action, and check its effect
+    Approve(Verdict),
+    /// Refuse a pending action
+    Deny(Verdict),
+    /// Propose the inverse of an applied action
+    Undo { id: String },
+    /// Preview a stale, expired or failed action afresh
+    Retry { id: String },
+}
+
+#[derive(Args)]
+pub(crate) struct Verdict {
+    pub(crate) id: String,
+    /// Why, for the record
+    #[arg(long)]
+    pub(crate) reason: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Audit {
+    /// List the latest rows
+    List {
+        #[command(flatten)]
+        filter: Filter,
+        #[arg(long, default_value_t = 50)]
+        limit: u32,
+    },
+    /// Print every row as a line of JSON
+    Export(Filter),
+    /// Print the newest row's number and hash, to note somewhere safe
+    Head,
+    /// Name the first row that was edited, removed or moved
+    Verify {
+        /// A head noted earlier, which also shows a cut tail
+        #[arg(long, value_name = "NUMBER:HASH")]
+        head: Option<Head>,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Filter {
+    #[arg(long)]
+    actor: Option<String>,
+    #[arg(long)]
+    tool: Option<String>,
+    /// Such as applied or access_denied
+    #[arg(long)]
+    outcome: Option<String>,
+    /// Only the rows about this action
+    #[arg(long, value_name = "ID")]
+    action: Option<String>,
+    /// An RFC 3339 time, epoch seconds, or how long ago, such as 2h
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    since: Option<i64>,
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    until: Option<i64>,
+}
+
+impl From<Filter> for AuditFilter {
+    fn from(Filter { actor, tool, outcome, action, since, until }: Filter) -> Self {
+        Self { actor, tool, outcome, action_id: action, since, until, ..Self::default() }
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("write it as key=value")
+}
+
+fn object(text: &str) -> serde_json::Result<Map<String, Value>> {
+    serde_json::from_str(text)
+}
+
+fn state(text: &str) -> serde_json::Result<State> {
+    serde_json::from_value(text.to_lowercase().into())
+}
+
+fn time(text: &str) -> Result<i64, &'static str> {
+    let ago = || {
+        Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_sub(text.parse::<Span>().ok()?.abs()).ok()
+    };
+    let time = text.parse::<Timestamp>().ok().or_else(|| Some(ago()?.timestamp()));
+    text.parse()
+        .ok()
+        .or(time.map(Timestamp::as_second))
+        .ok_or("write it like 2030-01-02T03:04:05Z, 1893553445 or 2h")
+}

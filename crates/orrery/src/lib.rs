@@ -1,0 +1,94 @@
+//! Orrery, wired together: settings in, an engine and its surfaces out.
+
+mod cli;
+mod config;
+mod doctor;
+mod local;
+mod logging;
+mod serve;
+
+use std::{process::ExitCode, time::Duration};
+
+use clap::{CommandFactory, Parser};
+use orrery_api::Grant;
+use orrery_engine::EngineError;
+use orrery_terminal::{Exit, Screen};
+use serde_json::json;
+
+pub use self::config::SETTINGS;
+use self::{
+    cli::{Cli, Command},
+    config::Config,
+};
+
+/// Runs the command line.
+pub fn main() -> ExitCode {
+    // This fails only if a program that embeds Orrery has chosen a provider already.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) => {
+            let _ = usage.print();
+            // Clap's own code for bad usage is 2, which here means an incomplete triage.
+            return ExitCode::from(u8::from(usage.use_stderr()));
+        }
+    };
+    let screen = Screen::detect(cli.options.json);
+    let exit = start(cli, screen).unwrap_or_else(|error| {
+        let message = orrery_core::redact::text(&error.to_string()).into_owned();
+        screen.error(&message);
+        if screen.is_json() {
+            screen.json(&json!({"status": "error", "message": message}));
+        }
+        error.downcast_ref::<EngineError>().map_or(Exit::Error, Exit::from)
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn start(cli: Cli, screen: Screen) -> anyhow::Result<Exit> {
+    // One person's command needs one thread, and starts sooner for it.
+    let mut runtime = match cli.command {
+        Some(Command::Serve) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = runtime.enable_all().build()?;
+    let exit = runtime.block_on(run(cli, screen));
+    // A blocked read, of a terminal or of a dead broker, must not hold up the exit.
+    runtime.shutdown_background();
+    exit
+}
+
+async fn run(Cli { options, command, resume }: Cli, screen: Screen) -> anyhow::Result<Exit> {
+    let is_server = matches!(command, Some(Command::Serve));
+    let config = || {
+        let config = Config::load(&options)?;
+        logging::start(config.process.log_level, is_server);
+        config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        anyhow::Ok(config)
+    };
+    match command.unwrap_or(Command::Local(cli::Local::Chat(resume))) {
+        Command::Doctor => Ok(doctor::run(config(), screen).await),
+        Command::Serve => serve::run(config()?).await,
+        Command::Token { subject, agent, hours } => {
+            let role = options.role.ok_or_else(|| {
+                anyhow::anyhow!("Say which role the token has, with --role viewer, operator or admin.")
+            })?;
+            let lifetime = Duration::from_secs(u64::from(hours) * 3600);
+            let token = config()?.authenticator.mint(&Grant {
+                subject: &subject,
+                role,
+                agent: agent.as_deref(),
+                lifetime,
+            })?;
+            screen.either(&json!({"token": token}), || token.clone());
+            Ok(Exit::Done)
+        }
+        Command::Local(command) => local::run(command, &options, config()?, screen).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "orrery", &mut script);
+            screen.print(&String::from_utf8_lossy(&script));
+            Ok(Exit::Done)
+        }
+    }
+}

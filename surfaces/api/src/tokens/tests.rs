@@ -1,0 +1,97 @@
+use orrery_settings::Source;
+
+use super::*;
+
+const SECRET: &str = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
+
+fn authenticator(more: &[(&str, &str)]) -> Result<Authenticator, SettingError> {
+    let base = [("JWT_SECRET", SECRET), ("JWT_ISSUER", "idp"), ("JWT_AUDIENCE", "orrery")];
+    Authenticator::new(TokenSettings::read(&base.iter().chain(more).copied().collect::<Source>())?)
+}
+
+/// A valid admin's token, with `changes` made to it. A null removes a claim.
+fn token(algorithm: Algorithm, changes: Value) -> String {
+    let mut claims = json!({"sub": "u1", "iss": "idp", "aud": "orrery", "exp": u32::MAX, "roles": ["Admin"]});
+    claims.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    let key = EncodingKey::from_secret(SECRET.as_bytes()).unwrap();
+    jsonwebtoken::encode(&Header::new(algorithm), &orrery_core::layout::dense(claims), &key).unwrap()
+}
+
+fn who(settings: &[(&str, &str)], changes: Value) -> Result<String, StatusCode> {
+    let actor = authenticator(settings).unwrap().actor(Some(&token(Algorithm::HS256, changes)));
+    actor.map(|actor| format!("{actor}: {}", actor.role())).map_err(|error| error.status)
+}
+
+#[test]
+fn a_token_that_is_incomplete_foreign_or_out_of_date_is_refused() {
+    assert_eq!(who(&[], json!({})).as_deref(), Ok("u1: admin"));
+    for flaw in [
+        json!({"aud": null}),
+        json!({"iss": null}),
+        json!({"exp": null}),
+        json!({"sub": null}),
+        json!({"aud": "other"}),
+        json!({"iss": "other"}),
+        json!({"exp": 1}),
+        json!({"nbf": u32::MAX}),
+        json!({"sub": "u1\n"}),
+    ] {
+        assert_eq!(who(&[], flaw.clone()), Err(StatusCode::UNAUTHORIZED), "{flaw}");
+    }
+    assert!(authenticator(&[]).unwrap().actor(Some(&token(Algorithm::HS512, json!({})))).is_err());
+}
+
+#[test]
+fn a_short_secret_stops_startup() {
+    assert_eq!(authenticator(&[("JWT_SECRET", "short")]).err().unwrap().name, "JWT_SECRET");
+}
+
+#[test]
+fn a_role_claim_may_be_nested_or_have_dots_in_its_name() {
+    let nested = who(&[("JWT_ROLE_CLAIM", "realm.roles")], json!({"realm": {"roles": ["orrery-operator"]}}));
+    let url =
+        who(&[("JWT_ROLE_CLAIM", "https://a.example/roles")], json!({"https://a.example/roles": "operator"}));
+    assert_eq!([nested.unwrap(), url.unwrap()], ["u1: operator"; 2]);
+    assert_eq!(who(&[], json!({"roles": "not admin"})).unwrap(), "u1: viewer");
+    assert_eq!(who(&[("ORRERY_REQUIRED_ROLES", "staff")], json!({})), Err(StatusCode::FORBIDDEN));
+}
+
+#[test]
+fn an_email_counts_only_when_verified() {
+    assert_eq!(who(&[], json!({"email": "a@example.com"})).unwrap(), "u1: admin");
+    assert_eq!(
+        who(&[], json!({"email": "a@example.com", "email_verified": true})).unwrap(),
+        "a@example.com: admin"
+    );
+}
+
+#[test]
+fn machines_are_told_from_people() {
+    let clients = [("ORRERY_SERVICE_CLIENTS", "ci=operator"), ("ORRERY_HUMAN_CLIENTS", "console")];
+    assert_eq!(who(&[], json!({"act": {"sub": "bot"}})).unwrap(), "bot for u1: admin");
+    assert_eq!(who(&[], json!({"client_id": "u1"})).unwrap(), "u1 (service): viewer");
+    assert_eq!(who(&clients, json!({"azp": "ci"})).unwrap(), "u1 (service): operator");
+    assert_eq!(who(&clients, json!({})).unwrap(), "u1 (service): viewer");
+    assert_eq!(who(&clients, json!({"azp": "console"})).unwrap(), "u1: admin");
+}
+
+#[test]
+fn a_minted_token_means_what_was_asked_under_any_settings() {
+    let settings = [
+        ("JWT_ROLE_CLAIM", "a.b"),
+        ("ORRERY_ADMIN_ROLES", "sre"),
+        ("ORRERY_HUMAN_CLIENTS", "web"),
+        ("ORRERY_REQUIRED_ROLES", "sre,staff"),
+    ];
+    let authenticator = authenticator(&settings).unwrap();
+    for role in Role::ALL {
+        let token = authenticator.mint(&Grant {
+            subject: "u1",
+            role,
+            agent: None,
+            lifetime: Duration::from_secs(60),
+        });
+        let actor = authenticator.actor(Some(&token.unwrap())).unwrap();
+        assert_eq!((actor.is_person(), actor.role()), (true, role));
+    }
+}

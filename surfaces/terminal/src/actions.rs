@@ -1,0 +1,137 @@
+//! Cards, decisions, and watching for their effect.
+
+use std::time::Duration;
+
+use orrery_core::{Action, Decision, State, VerifyOutcome};
+use serde_json::json;
+
+use crate::{Exit, Result, Screen, Terminal, draw, input, live};
+
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+
+pub(crate) fn exit_of(action: &Action) -> Exit {
+    let verified = action.verification.as_ref().map(|verification| verification.outcome);
+    match (action.state, verified) {
+        (State::Applied, None | Some(VerifyOutcome::Worked | VerifyOutcome::Unobserved))
+        | (State::Denied, _) => Exit::Done,
+        _ => Exit::Error,
+    }
+}
+
+impl Terminal {
+    pub async fn list_actions(&self, state: Option<State>, limit: u32) -> Result<Exit> {
+        let actions = self.client.actions(state, limit).await?;
+        self.screen.either(&json!({"actions": actions}), || match actions.as_slice() {
+            [] => "There are no actions.".into(),
+            actions => draw::result(&actions.iter().map(Action::row).collect(), self.screen.width()),
+        });
+        Ok(Exit::Done)
+    }
+
+    pub async fn show_action(&self, id: &str) -> Result<Exit> {
+        let action = self.client.action(id).await?;
+        self.screen.either(&action, || {
+            let approvals = action.approvals.iter().map(|approval| {
+                let reason = approval.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+                draw::line(&format!("· approved by {}{reason}", approval.by))
+            });
+            let ending = (action.state != State::Pending).then(|| self.ending(&action));
+            [draw::card(&action, self.screen.width())]
+                .into_iter()
+                .chain(approvals)
+                .chain(ending)
+                .collect::<Vec<_>>()
+                .join("\n")
+        });
+        Ok(Exit::Done)
+    }
+
+    pub async fn decide(&self, id: &str, decision: Decision, reason: Option<&str>) -> Result<Exit> {
+        let action =
+            live::while_waiting(&self.screen, "Applying", self.client.decide(id, decision, reason)).await?;
+        if !self.screen.is_json() {
+            self.screen.print(&self.ending(&action));
+        }
+        let action = self.watch(action).await?;
+        if self.screen.is_json() {
+            self.screen.json(&action);
+        }
+        Ok(exit_of(&action))
+    }
+
+    pub async fn undo(&self, id: &str) -> Result<Exit> {
+        self.conclude(self.client.undo(id).await?).await
+    }
+
+    pub async fn retry(&self, id: &str) -> Result<Exit> {
+        self.conclude(self.client.retry(id).await?).await
+    }
+
+    /// Shows a card, and carries out the person's decision.
+    pub(crate) async fn offer(&self, action: &Action) -> Result<Exit> {
+        match self.present(action).await {
+            Some(decision) => self.decide(&action.action_id, decision, None).await,
+            None => Ok(Exit::Waiting),
+        }
+    }
+
+    /// Shows a card, and asks about it if someone is there.
+    pub(crate) async fn present(&self, action: &Action) -> Option<Decision> {
+        self.screen.print(&draw::card(action, self.screen.width()));
+        let decision = if self.screen == Screen::Attended { input::decision().await } else { None };
+        if decision.is_none() {
+            let (prefix, id) = (self.command_prefix(), &action.action_id);
+            self.screen
+                .hint(&format!("It is waiting. Decide with `{prefix}approve {id}` or `{prefix}deny {id}`."));
+        }
+        decision
+    }
+
+    /// How an action ended, with its verification if that is in.
+    pub(crate) fn ending(&self, action: &Action) -> String {
+        let result = action
+            .result
+            .as_ref()
+            .map(|result| result.replace("/retry ", &format!("{}retry ", self.command_prefix())));
+        let outcome = draw::outcome(&Action { result, ..action.clone() }, self.screen.width());
+        match &action.verification {
+            Some(verification) => {
+                format!("{outcome}\n{}", draw::verification(verification, self.screen.width()))
+            }
+            None => outcome,
+        }
+    }
+
+    /// Waits for an action's verification, and shows it. Ctrl-C stops the wait, not the check.
+    pub(crate) async fn watch(&self, mut action: Action) -> Result<Action> {
+        if action.is_settled() {
+            return Ok(action);
+        }
+        let poll = async {
+            while !action.is_settled() {
+                tokio::select! {
+                    () = tokio::time::sleep(LOOK_EVERY) => action = self.client.action(&action.action_id).await?,
+                    _ = tokio::signal::ctrl_c() => break,
+                }
+            }
+            Result::Ok(action)
+        };
+        let action = live::while_waiting(&self.screen, "Checking its effect", poll).await?;
+        if let Some(verification) = action.verification.as_ref().filter(|_| !self.screen.is_json()) {
+            self.screen.print(&draw::verification(verification, self.screen.width()));
+        }
+        if action.preview.can_undo && self.screen == Screen::Attended {
+            self.screen.hint(&format!(
+                "  To take it back: {}undo {}",
+                self.command_prefix(),
+                action.action_id
+            ));
+        }
+        Ok(action)
+    }
+
+    /// What goes before `approve ID` where the person is typing.
+    fn command_prefix(&self) -> &'static str {
+        if self.is_chat { "/" } else { "orrery actions " }
+    }
+}

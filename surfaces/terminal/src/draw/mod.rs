@@ -1,0 +1,170 @@
+//! Turns what the engine says into text. Everything from outside passes through [`clean`].
+
+mod card;
+mod checks;
+mod markdown;
+
+use comfy_table::{ContentArrangement, Table, presets};
+use console::style;
+use orrery_core::{
+    Guard,
+    layout::{self, Block, Row},
+};
+use orrery_engine::{AgentInfo, ToolInfo};
+use serde_json::Value;
+
+pub use self::checks::{Check, Health};
+pub(crate) use self::{
+    card::{card, outcome, verification},
+    checks::checks,
+    markdown::{markdown, settled_length},
+};
+
+/// Text that cannot move the cursor, recolour the screen or reverse what follows it.
+pub(crate) fn clean(text: &str) -> String {
+    let is_unsafe = |letter: char| {
+        (letter.is_control() && !matches!(letter, '\n' | '\t'))
+            || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    // Logs are often coloured, and their codes would be litter.
+    console::strip_ansi_codes(text).replace(is_unsafe, "")
+}
+
+/// One line of [`clean`] text.
+pub(crate) fn line(text: &str) -> String {
+    clean(text).replace(['\n', '\t'], " ")
+}
+
+fn wrap(text: &str, width: Option<usize>, first: &str, rest: &str) -> String {
+    let options =
+        textwrap::Options::new(width.unwrap_or(usize::MAX)).initial_indent(first).subsequent_indent(rest);
+    // Names have hyphens in them, and should stay whole.
+    textwrap::fill(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false))
+}
+
+/// Columns of styled cells, without borders.
+fn table(
+    header: Option<Vec<String>>,
+    rows: impl IntoIterator<Item = Vec<String>>,
+    width: Option<usize>,
+) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).add_rows(rows);
+    if let Some(header) = header {
+        table.set_header(header.iter().map(|title| style(title).bold().dim().to_string()));
+    }
+    if let Some(width) = width {
+        table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width as u16);
+    }
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table.trim_fmt()
+}
+
+pub(crate) fn result(result: &Value, width: Option<usize>) -> String {
+    let blocks = layout::blocks(result);
+    let tables = blocks.iter().filter(|block| !matches!(block, Block::Facts(_))).count();
+    let titled =
+        |title: &str, body| if tables > 1 { format!("{}\n{body}", style(line(title)).bold()) } else { body };
+    let drawn = blocks.iter().map(|block| match block {
+        Block::Facts(facts) => {
+            let fact = |(name, value): &(String, String)| {
+                let value = if name == "problem" { style(line(value)).red() } else { style(line(value)) };
+                vec![style(line(name)).dim().to_string(), value.to_string()]
+            };
+            table(None, facts.iter().map(fact), width)
+        }
+        Block::Table { title, columns, rows } => {
+            let row = |row: &Row| {
+                let cells = row.cells.iter().map(|cell| line(cell));
+                cells.map(|cell| if row.has_problem { style(cell).red().to_string() } else { cell }).collect()
+            };
+            titled(
+                title,
+                table(
+                    Some(columns.iter().map(|column| line(column).to_uppercase()).collect()),
+                    rows.iter().map(row),
+                    width,
+                ),
+            )
+        }
+        Block::Text { title, text } => titled(title, clean(text)),
+    });
+    drawn.collect::<Vec<_>>().join("\n\n")
+}
+
+fn guard(guard: Guard) -> String {
+    match guard {
+        Guard::Read => style(guard).green(),
+        Guard::Confirm => style(guard).yellow(),
+        Guard::Destructive => style(guard).red(),
+    }
+    .to_string()
+}
+
+pub(crate) fn catalog(agents: &[AgentInfo], width: Option<usize>) -> String {
+    let drawn = agents.iter().map(|agent| {
+        let rows =
+            agent.tools.iter().map(|tool| vec![line(&tool.name), guard(tool.guard), line(&tool.description)]);
+        format!(
+            "{}  {}\n{}",
+            style(line(&agent.name)).bold(),
+            style(line(&agent.description)).dim(),
+            table(None, rows, width)
+        )
+    });
+    drawn
+        .reduce(|all, next| format!("{all}\n\n{next}"))
+        .unwrap_or_else(|| "There are no tools. `orrery doctor` says what to configure.".into())
+}
+
+pub(crate) fn tool(tool: &ToolInfo, width: Option<usize>) -> String {
+    let reason = if tool.reason.is_empty() { String::new() } else { format!(": it {}", line(&tool.reason)) };
+    let head = format!(
+        "{}  {}{reason}\n{}",
+        style(line(&tool.name)).bold(),
+        guard(tool.guard),
+        wrap(&line(&tool.description), width, "", "")
+    );
+    let required = tool.parameters["required"].as_array().cloned().unwrap_or_default();
+    let arguments = tool.parameters["properties"].as_object().into_iter().flatten().map(|(name, field)| {
+        let need = match &field["default"] {
+            _ if required.iter().any(|required| required == name) => "required".into(),
+            Value::Null => "optional".into(),
+            default => format!("default {default}"),
+        };
+        [name.clone(), layout::cell(&field["type"]), need, layout::cell(&field["description"])]
+            .map(|cell| line(&cell))
+            .into()
+    });
+    format!("{head}\n\n{}", table(None, arguments, width)).trim_end().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn escapes_in_a_result_do_not_reach_the_terminal() {
+        let hostile = "\x1b[2Ja\x1b]0;title\x07\r\u{9b}1m\u{202e}b";
+        let drawn = result(
+            &json!({hostile: hostile, "rows": [{hostile: hostile}], "logs": format!("{hostile}\n.")}),
+            None,
+        );
+        assert!(
+            !console::strip_ansi_codes(&drawn)
+                .contains(|letter: char| letter != '\n' && (letter.is_control() || letter == '\u{202e}'))
+        );
+        assert!(!drawn.contains("[2J"), "{drawn:?}");
+    }
+
+    #[test]
+    fn a_list_is_a_table_with_problems_last() {
+        let pods = json!({"count": 2, "pods": [{"name": "a", "problem": "down"}, {"name": "long-name", "node": "n1"}]});
+        assert_eq!(
+            console::strip_ansi_codes(&result(&pods, None)),
+            "count  2\n\nNAME       NODE  PROBLEM\na                down\nlong-name  n1"
+        );
+    }
+}

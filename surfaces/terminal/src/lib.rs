@@ -1,0 +1,105 @@
+//! The terminal. It knows the engine only as a [`Client`], and draws what comes back.
+
+mod actions;
+mod audit;
+mod chat;
+mod complete;
+mod draw;
+mod input;
+mod live;
+mod screen;
+mod turn;
+
+use std::sync::Arc;
+
+use orrery_core::{Call, Outcome};
+use orrery_engine::{Client, EngineError};
+use serde_json::json;
+
+pub use self::{
+    chat::Resume,
+    draw::{Check, Health},
+    screen::Screen,
+};
+
+/// How a command ended, as its exit code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Exit {
+    Done = 0,
+    Error = 1,
+    Refused = 3,
+    /// An action waits for approval.
+    Waiting = 4,
+}
+
+impl Exit {
+    fn of_status(status: &str) -> Self {
+        match status {
+            "success" => Self::Done,
+            "confirmation_required" => Self::Waiting,
+            "access_denied" | "blocked" => Self::Refused,
+            _ => Self::Error,
+        }
+    }
+}
+
+impl From<&EngineError> for Exit {
+    fn from(error: &EngineError) -> Self {
+        if matches!(error, EngineError::Forbidden(_)) { Self::Refused } else { Self::Error }
+    }
+}
+
+type Result<T> = std::result::Result<T, EngineError>;
+
+pub struct Terminal {
+    client: Arc<dyn Client>,
+    screen: Screen,
+    is_chat: bool,
+}
+
+impl Terminal {
+    pub fn new(client: Arc<dyn Client>, screen: Screen) -> Self {
+        Self { client, screen, is_chat: false }
+    }
+
+    /// Runs one tool through the gate.
+    pub async fn call(&self, call: Call) -> Result<Exit> {
+        let label = call.tool.clone();
+        let outcome = live::while_waiting(&self.screen, &label, self.client.call(call)).await?;
+        self.conclude(outcome).await
+    }
+
+    /// Shows an outcome, and for a pending action asks for the decision if someone is there to give it.
+    async fn conclude(&self, outcome: Outcome) -> Result<Exit> {
+        let exit = Exit::of_status(outcome.status());
+        match outcome {
+            outcome if self.screen.is_json() => self.screen.json(&outcome.into_json()),
+            Outcome::Success(result) => self.screen.result(&result),
+            Outcome::Pending(action) => return self.offer(&action).await,
+            failed => self.screen.error(&failed.message().unwrap_or_default()),
+        }
+        Ok(exit)
+    }
+
+    /// Lists the catalog, or describes one tool.
+    pub async fn tools(&self, name: Option<&str>) -> Result<Exit> {
+        let agents = self.client.agents().await?;
+        match name {
+            Some(name) => {
+                let found = agents.iter().flat_map(|agent| &agent.tools).find(|tool| tool.name == name);
+                let unknown = || {
+                    EngineError::NotFound(format!(
+                        "There is no tool named {name} here. `orrery tools` lists those there are."
+                    ))
+                };
+                let tool = found.ok_or_else(unknown)?;
+                self.screen.either(tool, || draw::tool(tool, self.screen.width()));
+            }
+            None => {
+                self.screen.either(&json!({"agents": agents}), || draw::catalog(&agents, self.screen.width()))
+            }
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Apache Kafka: three KRaft nodes, each a broker and a controller, so any one may be stopped.
 #   127.0.0.1:19092-19094  PLAINTEXT
-#   127.0.0.1:29092-29094  SASL_SSL, with PLAIN or SCRAM-SHA-512
+#   127.0.0.1:29092-29094  SASL_SSL, with PLAIN, SCRAM-SHA-512, or OAUTHBEARER with unsigned tokens
 #   127.0.0.1:39092-39094  SSL, with a client certificate
 # $LAB/run/kafka holds ca.crt, client.crt and client.key. Kafka's own tools are in $LAB/bin.
 # shellcheck source=lib.sh
@@ -85,9 +85,10 @@ ssl.keystore.location=$RUN/server.pem
 ssl.truststore.type=PEM
 ssl.truststore.location=$RUN/ca.crt
 listener.name.ssl.ssl.client.auth=required
-sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512,OAUTHBEARER
 listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_$USERNAME="$PASSWORD";
 listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
 
 # On, so that a test can prove that reading never creates a topic.
 auto.create.topics.enable=true

@@ -1,1 +1,75 @@
-fn main() {}
+//! Development tasks: `cargo xtask`.
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+
+const USAGE: &str = "\
+cargo xtask lab up|down [SERVER…]   install and start, or stop: k8s, postgres, kafka, llama
+cargo xtask lab test [FILTER]       start the lab, run the tests that need it, and stop it
+cargo xtask lab run [FILTER]        run those tests in a lab that is up
+cargo xtask bench                   measure a release build
+cargo xtask docs                    rewrite the generated pages";
+
+fn main() -> Result<()> {
+    let args: Vec<_> = std::env::args().skip(1).collect();
+    match args.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+        ["lab", verb @ ("up" | "down"), servers @ ..] => lab(verb, servers),
+        ["lab", "run", filter @ ..] => lab_tests(filter),
+        ["lab", "test", filter @ ..] => {
+            let tested = lab("up", &[]).and_then(|()| lab_tests(filter));
+            tested.and(lab("down", &[]))
+        }
+        ["bench", options @ ..] => run(cargo("bench --workspace --bench speed --").args(options)),
+        ["docs"] => run(cargo("test --workspace --test orrery table").env("REWRITE_DOCS", "1")),
+        _ => bail!("usage:\n{USAGE}"),
+    }
+}
+
+fn lab(verb: &str, servers: &[&str]) -> Result<()> {
+    run(command(root().join("xtask/lab/lab.sh")).arg(verb).args(servers))
+}
+
+fn lab_tests(filter: &[&str]) -> Result<()> {
+    // Asking for the whole workspace keeps features as they are for `cargo test`, so nothing is built twice.
+    run(&mut cargo("test --workspace --test orrery --no-run"))?;
+    // The tests mostly wait for servers, so more run at once than there are cores.
+    let mut tests = cargo("test --workspace --no-fail-fast --test store --test lab -- --test-threads 4");
+    run(tests.args(filter).env("TEST_POSTGRES_URL", "postgres://postgres@127.0.0.1:55432"))
+}
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let lab = std::env::var_os("ORRERY_LAB_DIR").map_or_else(|| "/var/tmp/orrery-lab".into(), PathBuf::from);
+    let mut command = Command::new(program);
+    command.current_dir(root()).env("ORRERY_LAB_DIR", lab);
+    // Cargo describes xtask to itself in these, and some build scripts would run again for seeing them.
+    for (name, _) in std::env::vars_os() {
+        if name
+            .to_str()
+            .is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+        {
+            command.env_remove(name);
+        }
+    }
+    command
+}
+
+fn cargo(line: &str) -> Command {
+    let mut cargo = command(env!("CARGO"));
+    cargo.args(line.split(' '));
+    cargo
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let program = command.get_program().display().to_string();
+    let status = command.status().with_context(|| format!("cannot start {program}"))?;
+    ensure!(status.success(), "{program} ended with {status}");
+    Ok(())
+}

@@ -84,8 +84,17 @@ fn fits_a_cell(value: &Value) -> bool {
 }
 
 fn table_block(title: &str, items: &[&Map<String, Value>]) -> Block {
-    let filled = items.iter().flat_map(|item| item.iter()).filter(|(_, value)| !value.is_null());
-    let mut columns: IndexSet<&str> = filled.map(|(key, _)| key.as_str()).collect();
+    let mut columns: IndexSet<&str> = IndexSet::new();
+    for item in items {
+        // A column that earlier rows lack goes after its neighbour in this one.
+        let mut next = 0;
+        for (key, _) in item.iter().filter(|(_, value)| !value.is_null()) {
+            if !columns.contains(key.as_str()) {
+                columns.shift_insert(next, key);
+            }
+            next = columns.get_index_of(key.as_str()).map_or(next, |position| position + 1);
+        }
+    }
     if columns.shift_remove(PROBLEM) {
         columns.insert(PROBLEM);
     }

@@ -103,7 +103,7 @@ impl Client for Caller {
             return Err(EngineError::Invalid("The message is empty. Ask a question, or send /help.".into()));
         }
         let (events, mut receiver) = tokio::sync::mpsc::unbounded_channel();
-        self.engine.turns.spawn(turn::run(self.clone(), request, events));
+        turn::start(self.clone(), request, events).await;
         Ok(futures::stream::poll_fn(move |context| receiver.poll_recv(context)).boxed())
     }
 

@@ -181,8 +181,8 @@ impl Api {
         let json: Value = serde_json::from_slice(body).unwrap_or_default();
         let said = json["message"].as_str().map_or_else(|| String::from_utf8_lossy(body), Into::into);
         // A refused patch is quoted back whole, with whatever secrets the object holds.
-        let said =
-            said.rsplit_once("}\": ").map_or(&*said, |(_, reason)| reason).trim().trim_end_matches('.');
+        let quoted = said.split_once("patch: Invalid value: ").and_then(|(_, rest)| rest.rsplit_once("\": "));
+        let said = quoted.map_or(&*said, |(_, reason)| reason).trim().trim_end_matches('.');
         let budget = json["details"]["causes"][0]["message"]
             .as_str()
             .filter(|_| status == StatusCode::TOO_MANY_REQUESTS);

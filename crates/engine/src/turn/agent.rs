@@ -52,7 +52,7 @@ impl Turn {
         let stopped = tokio::select! {
             biased;
             () = self.ticket.cancel.cancelled() => "you cancelled this turn".to_owned(),
-            () = tokio::time::sleep(timeout) => format!("this turn has had its {} seconds", timeout.as_secs()),
+            () = tokio::time::sleep(timeout) => format!("this turn has had its {}", text::count(timeout.as_secs(), "second")),
             ended = self.work(&agent, items, Audience::Person) => match ended? {
                 Some(bound) => bound,
                 None => return Ok(()),

@@ -62,7 +62,8 @@ impl From<ModelError> for Failure {
     }
 }
 
-pub(crate) async fn run(caller: Caller, request: ChatRequest, events: UnboundedSender<Event>) {
+/// Gives the message its place in its conversation at once, and answers it in a task of its own.
+pub(crate) async fn start(caller: Caller, request: ChatRequest, events: UnboundedSender<Event>) {
     let engine = caller.engine.clone();
     // With the store away, a question is still answered, in a conversation of its own.
     let own = match &request.session_id {
@@ -80,7 +81,10 @@ pub(crate) async fn run(caller: Caller, request: ChatRequest, events: UnboundedS
         events,
         tally: Mutex::default(),
     };
+    engine.turns.spawn(run(turn, request, exists));
+}
 
+async fn run(turn: Turn, request: ChatRequest, exists: bool) {
     let floor = turn.ticket.wait_for_floor().await;
     let last = turn
         .converse(request, exists)

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use orrery_core::{Action, Outcome, fingerprint};
+use orrery_core::{Action, Outcome, fingerprint, text::count};
 use orrery_model::ToolCall;
 use serde_json::json;
 
@@ -65,7 +65,10 @@ impl Tally {
         let made = self.delegations.entry(agent.into()).or_default();
         *made += 1;
         if *made > bounds.max_delegations {
-            return Err(format!("Not run: a turn may delegate to {agent} {} times.", bounds.max_delegations));
+            return Err(format!(
+                "Not run: a turn may delegate to {agent} {}.",
+                count(bounds.max_delegations, "time")
+            ));
         }
         Ok(())
     }

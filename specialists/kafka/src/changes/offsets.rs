@@ -70,7 +70,9 @@ impl ResetConsumerGroupOffsets {
     fn chosen(&self, topic: &Topic, destination: &Destination) -> Result<Vec<(String, i32)>> {
         let mut chosen: Vec<i32> = match (destination, &self.partitions) {
             (Destination::Each(_), Some(_)) => {
-                return Err(ToolError::Invalid("Name partitions in to or in partitions, not in both.".into()));
+                return Err(ToolError::Invalid(
+                    "Name partitions in to or in partitions, not in both.".into(),
+                ));
             }
             (Destination::Each(each), None) => each.keys().copied().collect(),
             (_, Some(given)) => given.clone(),

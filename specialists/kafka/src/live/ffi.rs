@@ -71,16 +71,13 @@ unsafe fn array<O, T>(
 }
 
 unsafe fn check(code: rd_kafka_resp_err_t, message: *const c_char) -> Result<()> {
-    match Code::from(code) {
-        Code::NoError => Ok(()),
-        // SAFETY: the caller passes null or a C string.
-        code => Err(Failure {
-            code,
-            message: unsafe { string(message) }
-                .filter(|said| !said.is_empty())
-                .unwrap_or_else(|| code.to_string()),
-        }),
+    let code = Code::from(code);
+    if code == Code::NoError {
+        return Ok(());
     }
+    // SAFETY: the caller passes null or a C string.
+    let said = unsafe { string(message) }.filter(|said| !said.is_empty());
+    Err(Failure { code, message: said.unwrap_or_else(|| code.to_string()) })
 }
 
 unsafe fn check_error(error: *const rd_kafka_error_t) -> Result<()> {

@@ -1,0 +1,37 @@
+use orrery_store::NewSession;
+use serde_json::json;
+
+use super::*;
+
+#[tokio::test]
+async fn simultaneous_appends_lose_nothing_and_stay_whole() {
+    let place = Place::new().await;
+    let store = place.open().await;
+    store.append("s", Some(NewSession { owner: "a", title: "t\0" }), &["\0"]).await.unwrap();
+
+    let batches: Vec<_> = (0..10).map(|n| [n.to_string(), n.to_string()]).collect();
+    futures::future::try_join_all(batches.iter().map(|batch| store.append("s", None, batch))).await.unwrap();
+
+    let last: Vec<String> = store.messages("s", 20).await.unwrap();
+    assert!(last.len() == 20 && last.chunks(2).all(|pair| pair[0] == pair[1]), "{last:?}");
+}
+
+#[tokio::test]
+async fn only_the_owner_finds_or_deletes_a_conversation_and_its_results_go_with_it() {
+    let place = Place::new().await;
+    let store = place.open().await;
+    store.append("s", Some(NewSession { owner: "a", title: "t" }), &["hi"]).await.unwrap();
+    store.save_result("s", "r1", &json!({"log": "\0"})).await.unwrap();
+
+    assert_eq!(
+        (store.session("b", "s").await.unwrap(), store.delete_session("b", "s").await.unwrap()),
+        (None, false)
+    );
+    assert_eq!(store.result("other", "r1").await.unwrap(), None);
+    assert_eq!(store.result("s", "r1").await.unwrap(), Some(json!({"log": "\0"})));
+
+    assert!(store.delete_session("a", "s").await.unwrap());
+    store.append("s", None, &["late"]).await.unwrap();
+    assert_eq!(store.sessions("a", 9).await.unwrap(), []);
+    assert_eq!(place.column("SELECT body FROM messages UNION ALL SELECT body FROM results").await, [""; 0]);
+}

@@ -1,0 +1,258 @@
+//! The real binary, with a cleared environment and a home of its own.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    process::Stdio,
+    sync::Arc,
+};
+
+use reqwest::Method;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::{
+    io::AsyncWriteExt,
+    process::{Child, Command},
+};
+
+use crate::{ScriptedModel, eventually, text};
+
+#[derive(Clone)]
+pub struct Orrery {
+    home: Arc<TempDir>,
+    settings: BTreeMap<String, String>,
+}
+
+#[derive(Debug)]
+pub struct Output {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    /// Stdout as one line of JSON, from a command that ended with `code`.
+    #[track_caller]
+    pub fn json(&self, code: i32) -> Value {
+        assert_eq!((self.code, self.stdout.lines().count()), (code, 1), "{self:?}");
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+impl Default for Orrery {
+    fn default() -> Self {
+        Self { home: Arc::new(TempDir::new().unwrap()), settings: BTreeMap::new() }
+    }
+}
+
+impl Orrery {
+    /// Cargo puts tests in `deps`, and the binary beside that folder.
+    pub fn binary() -> PathBuf {
+        std::env::current_exe().unwrap().parent().unwrap().with_file_name("orrery")
+    }
+
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    pub fn data(&self, file: &str) -> PathBuf {
+        self.home().join(".local/share/orrery").join(file)
+    }
+
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl ToString) -> Self {
+        self.settings.insert(name.into(), value.to_string());
+        self
+    }
+
+    #[must_use]
+    pub fn with_model(self, model: &ScriptedModel) -> Self {
+        self.with("OPENAI_API_KEY", "test-key")
+            .with("OPENAI_BASE_URL", &model.url)
+            .with("MODEL_NAME", "scripted")
+    }
+
+    /// Writes a kubeconfig with a context for each name and server. The first is the current one.
+    #[must_use]
+    pub fn with_clusters(self, clusters: &[(&str, &str)]) -> Self {
+        let named = |field: &str, body: fn(&str, &str) -> Value| -> Value {
+            clusters.iter().map(|(name, server)| json!({"name": name, field: body(name, server)})).collect()
+        };
+        let kubeconfig = json!({
+            "current-context": clusters[0].0,
+            "clusters": named("cluster", |_, server| json!({"server": server})),
+            "contexts": named("context", |name, _| json!({"cluster": name, "user": name})),
+            "users": named("user", |_, _| json!({"token": "test-token"})),
+        });
+        let file = self.home().join("kubeconfig");
+        std::fs::write(&file, kubeconfig.to_string()).unwrap();
+        self.with("KUBECONFIG", file.display())
+    }
+
+    #[must_use]
+    pub fn with_tokens(self) -> Self {
+        self.with("JWT_SECRET", "a-test-secret-of-at-least-32-bytes")
+            .with("JWT_ISSUER", "tests")
+            .with("JWT_AUDIENCE", "orrery")
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(Self::binary());
+        command.args(args).env_clear().env("HOME", self.home()).envs(&self.settings).current_dir(self.home());
+        command.stdin(Stdio::null()).kill_on_drop(true);
+        command
+    }
+
+    /// Runs a command line whose words are separated by single spaces.
+    pub async fn run(&self, line: &str) -> Output {
+        self.pipe(&line.split(' ').collect::<Vec<_>>(), "").await
+    }
+
+    pub async fn pipe(&self, args: &[&str], input: &str) -> Output {
+        let mut child = self
+            .command(args)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).await.unwrap();
+        let output =
+            tokio::time::timeout(crate::PATIENCE * 2, child.wait_with_output()).await.unwrap().unwrap();
+        let utf8 = |bytes| String::from_utf8(bytes).unwrap();
+        Output {
+            code: output.status.code().unwrap(),
+            stdout: utf8(output.stdout),
+            stderr: utf8(output.stderr),
+        }
+    }
+
+    pub async fn call(&self, tool: &str, args: Value) -> Output {
+        self.pipe(&["call", tool, "--json", "--args", &args.to_string()], "").await
+    }
+
+    /// Starts `orrery serve` on a free port.
+    pub async fn serve(&self) -> Server {
+        let orrery = self.clone().with("ORRERY_LISTEN", "127.0.0.1:0");
+        let log = tempfile::NamedTempFile::new_in(self.home()).unwrap().keep().unwrap();
+        let mut child = orrery.command(&["serve"]).stderr(log.0).spawn().unwrap();
+        let address = eventually("the server listens", async || {
+            let log = std::fs::read_to_string(&log.1).unwrap();
+            assert!(child.try_wait().unwrap().is_none(), "the server ended: {log}");
+            log.lines().find_map(|line| {
+                Some(serde_json::from_str::<Value>(line).ok()?["address"].as_str()?.to_owned())
+            })
+        });
+        let url = format!("http://{}", address.await);
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        Server { anonymous: User { http, url, token: None }, orrery, child, log: log.1 }
+    }
+}
+
+pub struct Server {
+    pub anonymous: User,
+    orrery: Orrery,
+    child: Child,
+    log: PathBuf,
+}
+
+impl Server {
+    pub fn pid(&self) -> u32 {
+        self.child.id().unwrap()
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap()
+    }
+
+    /// A person named after their role.
+    pub async fn user(&self, role: &str) -> User {
+        self.user_with(&format!("--subject {role}-1 --role {role}")).await
+    }
+
+    /// The holder of a token minted with these options.
+    pub async fn user_with(&self, options: &str) -> User {
+        let minted = self.orrery.run(&format!("token --json {options}")).await.json(0);
+        User { token: Some(text(&minted["token"]).into()), ..self.anonymous.clone() }
+    }
+
+    /// `kill -9`.
+    pub async fn kill(mut self) {
+        self.child.kill().await.unwrap();
+    }
+
+    /// Sends SIGTERM, and says whether the server then ended cleanly.
+    pub async fn stop(mut self) -> bool {
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill {}", self.pid())])
+                .status()
+                .await
+                .unwrap()
+                .success()
+        );
+        self.child.wait().await.unwrap().success()
+    }
+}
+
+#[derive(Clone)]
+pub struct User {
+    http: reqwest::Client,
+    url: String,
+    token: Option<String>,
+}
+
+impl User {
+    /// A client of this server, with another client's token.
+    #[must_use]
+    pub fn holding(&self, other: &Self) -> Self {
+        Self { token: other.token.clone(), ..self.clone() }
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> reqwest::RequestBuilder {
+        let request = self.http.request(method, format!("{}{path}", self.url));
+        if let Some(token) = &self.token { request.bearer_auth(token) } else { request }
+    }
+
+    pub async fn send(&self, method: Method, path: &str, body: Value) -> (u16, Value) {
+        let request = self.request(method, path);
+        let response = if body.is_null() { request } else { request.json(&body) }.send().await.unwrap();
+        (response.status().as_u16(), response.json().await.unwrap_or_default())
+    }
+
+    pub async fn get(&self, path: &str) -> (u16, Value) {
+        self.send(Method::GET, path, Value::Null).await
+    }
+
+    pub async fn post(&self, path: &str, body: Value) -> (u16, Value) {
+        self.send(Method::POST, path, body).await
+    }
+
+    /// Sends a message in the conversation of an `earlier` answer, or with null in a new one.
+    pub async fn chat(&self, earlier: &Value, message: &str) -> Value {
+        let (status, answer) =
+            self.post("/chat", json!({"message": message, "session_id": earlier["session_id"]})).await;
+        assert_eq!(status, 200, "{answer}");
+        answer
+    }
+
+    /// Raises an action, and gives its id.
+    pub async fn propose(&self, tool: &str, args: Value) -> String {
+        let (status, answer) = self.post(&format!("/tools/{tool}"), args).await;
+        assert_eq!(status, 202, "{answer}");
+        text(&answer["action"]["action_id"]).into()
+    }
+
+    pub async fn decide(&self, id: &str, decision: &str) -> (u16, Value) {
+        self.post(&format!("/confirmations/{id}/decision"), json!({"decision": decision})).await
+    }
+
+    /// Waits until the action has a value at `pointer`, and gives the action.
+    pub async fn await_action(&self, id: &str, pointer: &str, value: &str) -> Value {
+        let look = async || {
+            Some(self.get(&format!("/actions/{id}")).await.1)
+                .filter(|action| action.pointer(pointer) == Some(&json!(value)))
+        };
+        eventually(&format!("action {id} has {value} at {pointer}"), look).await
+    }
+}

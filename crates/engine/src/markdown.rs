@@ -35,7 +35,7 @@ pub(crate) fn card(action: &Action) -> String {
     let mut parts = vec![
         format!("**Approval needed: {}**", escape(&preview.summary)),
         escape(&format!(
-            "{} is {level}: it {}. Cluster {} at {}.",
+            "Guard: {level}, since {} {}. Cluster {} at {}.",
             action.tool_name, preview.reason, target.cluster, preview.address
         )),
     ];

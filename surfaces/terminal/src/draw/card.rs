@@ -11,7 +11,7 @@ pub(crate) fn card(action: &Action, width: Option<usize>) -> String {
     let mut lines = vec![
         style(wrap(&line(&preview.summary), inner, "", "")).bold().to_string(),
         wrap(
-            &format!("{} is {}: it {}.", line(tool_name), guard(*level), line(&preview.reason)),
+            &format!("Guard: {}, since {} {}", guard(*level), line(tool_name), line(&preview.reason)),
             inner,
             "",
             "",

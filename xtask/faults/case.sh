@@ -8,11 +8,11 @@
 #   pods=N          optional: its share of a batch, 1 by default
 #   expect KIND NAME DETAIL_REGEX [NAMESPACE]
 #                   one for each fault, and none in a healthy look-alike, NAME-ok. KIND and NAME may list equally true
-#                   alternatives with `|`. NAMESPACE is $NS by default, and `-` for none.
+#                   alternatives with `|`. NAMESPACE is $NS by default, and `-` for none. A Namespace is inside itself.
 #
 # The cause is the object to mend, even one that does not exist; failing any other, it is the pod's top owner.
 # Objects with no namespace take $NS as a prefix, so that findings can be attributed to the case.
-# A case may use k8s.sh, $FAULTS (this folder), $LAB and $STATE (a scratch folder of its own).
+# A case may use k8s.sh, nodes.sh, scenes.sh, $FAULTS (this folder), $LAB and $STATE (a scratch folder of its own).
 
 expect() { EXPECTS+=("$1" "$2" "$3" "${4:-$NS}"); }
 

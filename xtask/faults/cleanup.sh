@@ -6,12 +6,25 @@ namespaces_of() {
     .items[].metadata.name | select(owner($all / " ") | IN($ARGS.positional[]))' --args "$@"
 }
 
-# Ends the pods without grace, and strips the finalizers of whatever the namespace says is holding it up.
+end_pods() { kubectl -n "$1" delete pods --all --force --grace-period=0 --wait=false; }
+
+# The namespace controller first looks after 5 s, and if it sees pods then sleeps for half their grace period.
+delete_namespaces() {
+  local name
+  [ $# -gt 0 ] || return 0
+  kubectl delete namespace --wait=false --ignore-not-found "$@"
+  for name in $(kubectl get pods -A -o json | jq -r '[.items[] | select(.spec.terminationGracePeriodSeconds > 2).metadata.namespace]
+    | unique[] | select(IN($ARGS.positional[]))' --args "$@"); do
+    end_pods "$name"
+  done
+}
+
+# Strips the finalizers of whatever the namespace says is holding it up. It never says so of pods, which go first.
 hurry() {
   local kinds
-  kubectl -n "$1" delete pods --all --force --grace-period=0 --wait=false
-  kinds=$(kubectl get namespace "$1" -o json | jq -r '[.status.conditions[]?
-    | select(.type == "NamespaceContentRemaining").message | scan("(\\S+) has \\d+")[0] | rtrimstr(".")] | join(",")')
+  end_pods "$1"
+  kinds=$(kubectl get namespace "$1" -o json | jq -r '["pods", (.status.conditions[]?
+    | select(.type == "NamespaceContentRemaining").message | scan("(\\S+) has \\d+")[0] | rtrimstr("."))] | unique | join(",")')
   [ -z "$kinds" ] || kubectl -n "$1" get "$kinds" -o name |
     xargs -r kubectl -n "$1" patch --type=merge -p '{"metadata": {"finalizers": null}}'
 }
@@ -21,7 +34,7 @@ namespaces_gone() {
   left=$(namespaces_of "$@") || return
   [ -n "$left" ] || return 0
   for name in $(kubectl get namespaces -o json | jq -r --arg left "$left" '.items[]
-    | select(.metadata.name | IN(($left / "\n")[])) | select(any(.status.conditions[]?; .status == "True")).metadata.name'); do
+    | select(.metadata.name | IN(($left / "\n")[])) | select(.status.conditions).metadata.name'); do
     hurry "$name"
   done
   return 1
@@ -29,7 +42,7 @@ namespaces_gone() {
 
 # remove_cases CASE...
 remove_cases() {
-  local name pids=()
+  local name namespaces pids=()
   [ $# -gt 0 ] || return 0
   for name; do
     in_case "$name" case_remove >>"$WORK/logs/$name.log" 2>&1 &
@@ -40,7 +53,8 @@ remove_cases() {
     pids=("${pids[@]:1}")
   done
   {
-    namespaces_of "$@" | xargs -r kubectl delete namespace --wait=false --ignore-not-found
+    mapfile -t namespaces < <(namespaces_of "$@")
+    delete_namespaces "${namespaces[@]}"
     POLL=1 await namespaces_gone "$@"
   } >>"$WORK/logs/cleanup.log" 2>&1 || die "namespaces remain; see $WORK/logs/cleanup.log"
 }

@@ -16,6 +16,13 @@ object() {
     "{apiVersion: \$api, kind: \$kind, metadata: {name: \$name}} | ${4:-.}" | k apply --server-side --force-conflicts -f -
 }
 
+# cluster_object: the same for a kind with no namespace, labelled so that `remove_labelled KINDS` finds it.
+cluster_object() { object "$1" "$2" "$3" ".metadata.labels[\"example.com/case\"] = \$ns | ${4:-.}"; }
+remove_labelled() { kubectl delete "$1" -l "example.com/case=$NS" --wait=false; }
+
+# write_status OBJECT JQ_PROGRAM: merges the program's output into the status. It may use ago(SECONDS).
+write_status() { k patch "$1" --subresource=status -p "$(jq -nc "def ago(\$s): now - \$s | todate; {status: ($2)}")"; }
+
 # template NAME [SCRIPT] [JQ_FILTER]: a pod template. The filter edits its spec, in which `main` is the container.
 template() {
   jq -nc --arg name "$1" --arg script "${2:-$SERVE}" --arg image $IMAGE --arg ns "$NS" '
@@ -56,7 +63,7 @@ waiting() { container ".state.waiting.reason // \"\" | test(\"$1\")"; }
 restarted() { container ".restartCount >= ${1:-3}"; }
 event() { some events "\"\(.reason) \(.message)\" | test(\"$1\") "; }
 unschedulable() { some pods 'condition("PodScheduled"; "False")'; }
-logged() { k logs "$1" | grep "$2" >/dev/null; }
+refused() { event "FailedCreate.*$1"; }
 
 # up KIND/NAME: a Deployment or StatefulSet is wholly rolled out and ready.
 up() {

@@ -20,8 +20,11 @@ PATIENCE=${FAULTS_PATIENCE:-180}
 export KUBECONFIG=$LAB/run/k8s/admin.kubeconfig PATH=$LAB/bin:$PATH
 . "$FAULTS/case.sh"
 . "$FAULTS/k8s.sh"
+. "$FAULTS/nodes.sh"
+. "$FAULTS/scenes.sh"
 . "$FAULTS/cleanup.sh"
 . "$FAULTS/fix.sh"
+. "$FAULTS/k8sgpt.sh"
 
 say() { echo "faults: $*" >&2; }
 die() { say "$@" && exit 2; }
@@ -106,12 +109,7 @@ judge_batch() {
     orrery snapshot "$RECORD/${OUT##*/}.json.gz" >"$OUT.snapshot.log" || say "the snapshot exited $?; see $OUT.snapshot.log"
     cp "$OUT.expected.json" "$RECORD/"
   fi
-  if [ -n "$K8SGPT" ]; then
-    isolated "$K8SGPT" analyze -o json >"$OUT.k8sgpt-report.json" || die "k8sgpt failed; see $OUT.k8sgpt-report.json"
-    # It does not claim to know Kafka.
-    scoring 'score_k8sgpt($batch[0] | map(select(.case | startswith("kafka-") | not)))' "${batch[@]}" \
-      <"$OUT.k8sgpt-report.json" >"$OUT.k8sgpt-score.json"
-  fi
+  if [ -n "$K8SGPT" ]; then k8sgpt_batch; fi
   if [ -n "$FIX" ]; then fix_batch; fi
 }
 
@@ -141,7 +139,7 @@ for index in "${!BATCHES[@]}"; do
 done
 
 cat "$WORK"/batch-*.score.json | scoring totals -rs
-[ -z "$K8SGPT" ] || cat "$WORK"/batch-*.k8sgpt-score.json | scoring totals_k8sgpt -rs
+[ -z "$K8SGPT" ] || k8sgpt_totals
 [ -z "$FIX" ] || echo "fixes: offered $FIXES_OFFERED, applied $FIXES_APPLIED, healed $FIXES_HEALED"
 [ $UNBUILT -eq 0 ] || echo "cases that could not be built: $UNBUILT"
 echo "$SECONDS s; reports and logs are in $WORK"

@@ -4,7 +4,9 @@
 def owner($cases): . as $name | [$cases[] | select(. as $case | $name | . == $case or test("^\($case)[-._]"))] | max_by(length);
 
 def among($alternatives): IN(($alternatives / "|")[]);
-def is_cause($e): (.kind | among($e.kind)) and (.name | among($e.name)) and (.namespace // "") == $e.namespace;
+def is_cause($e):
+  (.kind | among($e.kind)) and (.name | among($e.name))
+  and ((.namespace // "") == $e.namespace or (.kind == "Namespace" and .name == $e.namespace));
 def meets($e): (.cause | is_cause($e)) and ([.title, .evidence[]?.text] | join("\n") | test($e.detail; "i"));
 
 # The case that an object belongs to, or null. A case that runs alone owns everything that has no namespace.
@@ -26,16 +28,6 @@ def score($batch):
       | .pass = (($found | length) == (.expects | length)
           and all(.expects[]; . as $e | [$found[] | select(meets($e))] | length == 1))]};
 
-# k8sgpt has no notion of a cause, so any result in the case that mentions the cause's name and the detail counts.
-def score_k8sgpt($batch):
-  [(.results // [])[] | (.name / "/") as $path
-    | {text: ([.kind, .name, .parentObject, .error[]?.Text] | join("\n")),
-       case: ({kind, name: $path[-1], namespace: (if $path[1] then $path[0] else "" end)} | case_of($batch))}] as $all
-  | [$batch[] | .case as $case | [$all[] | select(.case == $case).text] as $texts
-    | {case: $case, results: ($texts | length), faults: (.expects | length),
-       named: all(.expects[]; . as $e
-         | any($texts[]; . as $text | any(($e.name / "|")[]; inside($text)) and test($e.detail; "i")))}];
-
 def show_finding:
   "       got \(.severity) \(.cause.kind) \(.cause.namespace // "")/\(.cause.name) [\(.check)]: \(.title)",
   (.evidence[]? | "           \(.text | gsub("\n"; " ") | .[:200])");
@@ -53,8 +45,3 @@ def totals:
   | "orrery: faults named \($cases | map(select(.expects != [])) | ratio(.pass)), "
     + "healthy cases left alone \($cases | map(select(.expects == [])) | ratio(.pass)), "
     + "findings outside every case \([.[].strays[]] | length)";
-
-def totals_k8sgpt:
-  add | map(select(.faults > 0)) as $faults
-  | "k8sgpt: faults named \($faults | ratio(.named)), as a single result \($faults | ratio(.named and .results == .faults)), "
-    + "healthy cases with a result \(map(select(.faults == 0)) | ratio(.results > 0))";

@@ -79,7 +79,13 @@ impl Pattern {
 
 impl FromSetting for Pattern {
     fn parse(text: &str) -> Result<Self, String> {
-        let glob = Glob::new(&text.to_lowercase()).map_err(|_| "a name or a glob such as kube-*")?;
+        // A pattern that can match no namespace would protect nothing, silently.
+        let is_plausible =
+            text.chars().all(|letter| letter.is_ascii_alphanumeric() || "-*?[]!".contains(letter));
+        let glob = Glob::new(&text.to_lowercase())
+            .ok()
+            .filter(|_| is_plausible)
+            .ok_or("a name or a glob such as kube-*")?;
         Ok(Self(glob.compile_matcher()))
     }
 }

@@ -1,6 +1,6 @@
 //! Reads a message before any model does: is it a decision, a command or a question?
 
-use orrery_core::{Call, Decision};
+use orrery_core::{Call, Decision, redact};
 use serde_json::{Map, Value};
 
 /// Each command's usage, and what it does.
@@ -59,9 +59,12 @@ pub(crate) fn parse(message: &str) -> Intent<'_> {
     };
     let could_be_an_answer = matches!(word.as_str(), "yes" | "no");
     let is_id = id.len() >= 6 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    // "approve ID after five" is not an approval, so only a denial or a command may go on to give a reason.
+    let is_command = word.starts_with('/');
+    let is_plain = is_id && (word == "deny" || (word == "approve" && reason.is_empty()));
     match decision {
         Some(decision) if rest.is_empty() => return Intent::Bare { decision, could_be_an_answer },
-        Some(decision) if !could_be_an_answer && (is_id || word.starts_with('/')) => {
+        Some(decision) if is_command || is_plain => {
             return Intent::Decide {
                 decision,
                 id: id.to_lowercase(),
@@ -77,6 +80,26 @@ pub(crate) fn parse(message: &str) -> Intent<'_> {
     match word.strip_prefix('/').filter(|name| name.bytes().all(|byte| byte.is_ascii_alphabetic())) {
         Some(name) => Intent::Command(command(name, rest, id)),
         None => Intent::Ask { agent: None, text: message.trim() },
+    }
+}
+
+/// Whether a message would approve or deny something.
+pub fn is_decision(message: &str) -> bool {
+    matches!(parse(message), Intent::Decide { .. } | Intent::Bare { .. })
+}
+
+/// A message as it may be kept, or `None` if it holds no secret and may be kept as it is.
+pub fn without_secrets(message: &str) -> Option<String> {
+    match parse(message) {
+        // As JSON, arguments show secrets that the typed text would not.
+        Intent::Command(Command::Call(Call { tool, args })) => {
+            let redacted = redact::json(args.clone());
+            (redacted != args).then(|| format!("/call {tool} {redacted}"))
+        }
+        Intent::Command(Command::Misspelt(_)) if message.contains('=') || message.contains('{') => {
+            Some(format!("{} …", split_word(message).0))
+        }
+        _ => Some(redact::text(message)).filter(|redacted| redacted != message).map(Into::into),
     }
 }
 
@@ -157,10 +180,22 @@ mod tests {
             "yes but scale to 2",
             "do not approve 00ff12ab34",
             "approve everything",
+            "approve 00ff12ab34 after five",
+            "confirm 00ff12ab34 is safe",
             "yes?",
             "/var/log is full",
         ] {
             assert_eq!(parse(text), Intent::Ask { agent: None, text });
+        }
+    }
+
+    #[test]
+    fn a_typed_call_is_not_kept_with_its_secret_even_if_it_is_broken() {
+        assert_eq!(without_secrets("/call t name=web"), None);
+        for typed in
+            [r#"/call t env={"value": "hunter2", "name": "API_TOKEN"}"#, r#"/call t env={"value": "hunter2""#]
+        {
+            assert!(!without_secrets(typed).unwrap().contains("hunter2"));
         }
     }
 

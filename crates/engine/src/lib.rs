@@ -31,7 +31,7 @@ pub use self::{
         Activity, AgentInfo, Answer, ChatRequest, Client, EngineError, Event, Me, Phase, Progress, Said,
         SpecialistInfo, ToolInfo, Transcript,
     },
-    intent::COMMANDS,
+    intent::{COMMANDS, is_decision, without_secrets},
 };
 
 /// The longest message, in bytes.
@@ -98,7 +98,7 @@ impl Engine {
         let Parts { store, catalog, model, gate, turn } = parts;
         let context = turn.platform_context.as_deref().map(orrery_settings::read_text).transpose();
         let context =
-            context.map_err(|error| SettingError::new("ORRERY_PLATFORM_CONTEXT_FILE", error.to_string()))?;
+            context.map_err(|error| SettingError::new("ORRERY_PLATFORM_CONTEXT_FILE", error.remedy))?;
         Ok(Self(Arc::new(Shared {
             gate: Gate::new(gate, Arc::new(store.clone())),
             store,

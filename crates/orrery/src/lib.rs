@@ -7,7 +7,7 @@ mod local;
 mod logging;
 mod serve;
 
-use std::{process::ExitCode, time::Duration};
+use std::{io::IsTerminal, process::ExitCode, time::Duration};
 
 use clap::{CommandFactory, Parser};
 use orrery_api::Grant;
@@ -59,6 +59,9 @@ fn start(cli: Cli, screen: Screen) -> anyhow::Result<Exit> {
 }
 
 async fn run(Cli { options, command, resume }: Cli, screen: Screen) -> anyhow::Result<Exit> {
+    if command.is_none() && !std::io::stdin().is_terminal() {
+        anyhow::bail!("There is no terminal to chat on. To ask about piped text, use `orrery ask QUESTION`.");
+    }
     let is_server = matches!(command, Some(Command::Serve));
     let config = || {
         let config = Config::load(&options)?;

@@ -14,13 +14,14 @@ pub fn read_text(path: &Path) -> Result<String, SettingError> {
 
 pub(crate) fn read_pairs(path: &Path) -> Result<Vec<(String, String)>, SettingError> {
     let text = read_text(path)?;
-    let lines = text.lines().map(str::trim).zip(1..);
+    let text = text.replace("\r\n", "\n");
+    let lines = text.split(['\n', '\r']).map(str::trim).zip(1..);
     lines
         .filter(|(line, _)| !line.is_empty() && !line.starts_with('#'))
         .map(|(line, number)| {
             pair(line).ok_or_else(|| {
                 let place = format!("{}, line {number}", path.display());
-                SettingError::new(place, "write NAME=value on one line, and close any quotes")
+                SettingError::new(place, "must be NAME=value on one line, with any quotes closed")
             })
         })
         .collect()
@@ -60,6 +61,7 @@ mod tests {
     fn a_file_saved_on_windows_reads_like_a_clean_one() {
         let saved = read("\u{feff}# keys\r\n\r\nexport A = 1 # one\r\nb=\"two words\" # it's two\r\n");
         assert_eq!(saved, read("A=1\nB=two words"));
+        assert_eq!(saved, read("# keys\rA=1\rB=two words"));
     }
 
     #[test]

@@ -20,9 +20,10 @@ pub struct Declared {
     pub about: &'static str,
 }
 
-/// A setting that stops startup. It never holds the value, which may be a secret in the wrong variable.
+/// A setting that stops startup; `remedy` continues the sentence that `name` begins.
+/// It never holds the value, which may be a secret in the wrong variable.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{name}: {remedy}")]
+#[error("{name} {remedy}")]
 pub struct SettingError {
     pub name: String,
     pub remedy: String,

@@ -136,7 +136,7 @@ mod tests {
     fn on_means_true_and_a_slip_means_nothing() {
         assert_eq!(source("AUTH", "ON").parse("AUTH", None), Ok(true));
         let message = source("AUTH", "ture").parse::<bool>("AUTH", Some("true")).unwrap_err().to_string();
-        assert!(message.starts_with("AUTH: takes true") && !message.contains("ture"), "{message}");
+        assert!(message.starts_with("AUTH takes true") && !message.contains("ture"), "{message}");
     }
 
     #[test]

@@ -79,7 +79,7 @@ impl FromSetting for Seconds {
     fn parse(text: &str) -> Result<Self, String> {
         match text.parse::<u32>() {
             Ok(seconds @ 1..) => Ok(Self(Duration::from_secs(seconds.into()))),
-            _ => Err("a whole number of seconds, at least 1".into()),
+            _ => Err("a whole number of seconds, from 1 to 4294967295".into()),
         }
     }
 }

@@ -147,7 +147,14 @@ impl Store {
     ) -> Result<Action> {
         let StoredAction { action, proposer, owner, role, sealed } = stored;
         let asker = owner.as_ref().unwrap_or(&proposer);
-        let identity = json!([asker, action.tool_name, sealed.address, sealed.args, sealed.precondition]);
+        let identity = json!([
+            asker,
+            action.tool_name,
+            sealed.address,
+            sealed.args,
+            sealed.precondition,
+            action.preview.impact
+        ]);
         let fingerprint = self.keys.fingerprint(identity);
 
         let mut recording = self.begin_recording().await?;

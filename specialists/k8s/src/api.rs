@@ -7,10 +7,16 @@ use http::{Method, Request, StatusCode, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use orrery_core::{ApplyPermit, ClusterRef, ToolError};
 use orrery_net::root_cause;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::Value;
 
-use crate::{clusters::Connection, names::Url};
+use crate::{
+    clusters::Connection,
+    names::{NAMESPACES, Url},
+};
 
 pub(crate) type Result<T> = std::result::Result<T, ToolError>;
 
@@ -88,7 +94,19 @@ impl Api {
         url: Url,
         row: impl Fn(&T) -> Value,
     ) -> Result<Vec<Value>> {
-        self.list_as(url, JSON, |item, _| row(&item)).await
+        self.unless_mistyped(&url, self.list_as(url.clone(), JSON, |item, _| row(&item)).await?).await
+    }
+
+    /// Listing a namespace that does not exist succeeds, and would pass for nothing being wrong there.
+    pub(crate) async fn unless_mistyped<T>(&self, url: &Url, items: Vec<T>) -> Result<Vec<T>> {
+        match url.namespace.as_deref().filter(|_| items.is_empty()) {
+            Some(name) if matches!(self.find::<IgnoredAny>(&NAMESPACES.one("", name)).await, Ok(None)) => {
+                Err(ToolError::NotFound(format!(
+                    "There is no namespace {name}. list_namespaces shows those there are."
+                )))
+            }
+            _ => Ok(items),
+        }
     }
 
     /// Every item of every page. `keep` reduces each as it arrives, and is given a table's columns.

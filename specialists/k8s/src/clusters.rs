@@ -76,7 +76,7 @@ impl Clusters {
                 };
                 SettingError::new(
                     setting,
-                    format!("the kubeconfig has no context {name} with a server; it has {known}"),
+                    format!("names context {name}, for which the kubeconfig has no server; it has {known}"),
                 )
             })?;
             clusters.add(name, server, Recipe::Context(kubeconfig.clone(), name.clone()));
@@ -118,7 +118,10 @@ fn read_kubeconfig(
             // The lines after the first quote the file, which holds credentials.
             let cause = root_cause(&error);
             let cause = cause.lines().next().unwrap_or_default();
-            SettingError::new(setting, format!("{} must be a readable kubeconfig ({cause})", path.display()))
+            SettingError::new(
+                setting,
+                format!("names {}, which is not a readable kubeconfig ({cause})", path.display()),
+            )
         };
         let next = Kubeconfig::read_from(&path).map_err(unusable)?;
         merged = Some(merged.unwrap_or_default().merge(next).map_err(unusable)?);

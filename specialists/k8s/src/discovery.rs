@@ -65,9 +65,12 @@ impl Api {
     pub(crate) async fn resolve(&self, spelling: &str) -> Result<Resource> {
         let (served, lower) = (self.served().await?, spelling.to_lowercase());
         let (name, group) = lower.split_once('.').unwrap_or((&lower, ""));
-        let found = served
-            .iter()
-            .find(|one| one.spellings.iter().any(|known| known == name) && one.group.starts_with(group));
+        let is_versioned =
+            |one: &Served| one.resource.api_version.rsplit('/').collect::<Vec<_>>().join(".") == group;
+        let found = served.iter().find(|one| {
+            one.spellings.iter().any(|known| known == name)
+                && (one.group.starts_with(group) || is_versioned(one))
+        });
         found.map(|one| one.resource.clone()).ok_or_else(|| {
             let meant = orrery_settings::closest(name, served.iter().map(|one| &*one.resource.plural));
             let hint = meant.map_or_else(

@@ -125,7 +125,10 @@ impl Resource {
     pub(crate) fn all(&self, namespace: Option<&str>) -> Url {
         let root = Url::of_version(&self.api_version);
         match namespace.filter(|_| self.namespaced) {
-            Some(namespace) => root.then("namespaces").then(namespace).then(&self.plural),
+            Some(namespace) => Url { namespace: Some(namespace.into()), ..root }
+                .then("namespaces")
+                .then(namespace)
+                .then(&self.plural),
             None => root.then(&self.plural),
         }
     }
@@ -138,6 +141,7 @@ impl Resource {
 /// A path and a query, in which no value can become anything but itself.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Url {
+    pub(crate) namespace: Option<String>,
     path: String,
     query: Vec<(&'static str, String)>,
 }

@@ -158,7 +158,7 @@ impl Authenticator {
             &orrery_core::layout::dense(claims),
             &keys.encoding,
         )
-        .map_err(|error| SettingError::new("JWT_SECRET", error.to_string()))
+        .map_err(|error| SettingError::new("JWT_SECRET", format!("cannot sign: {error}")))
     }
 
     pub(crate) fn actor(&self, token: Option<&str>) -> Result<Actor, ApiError> {

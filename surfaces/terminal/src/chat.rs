@@ -1,10 +1,9 @@
 //! The interactive chat.
 
-use std::path::Path;
+use std::{io::IsTerminal, path::Path};
 
 use console::style;
-use orrery_core::redact;
-use orrery_engine::{ChatRequest, EngineError, Me};
+use orrery_engine::{ChatRequest, EngineError, Me, is_decision, without_secrets};
 use rustyline::{CompletionType, Config, Editor, error::ReadlineError, history::FileHistory};
 
 use crate::{Exit, Result, Screen, Terminal, complete::Completions, draw};
@@ -72,13 +71,16 @@ impl Terminal {
                 Err(ReadlineError::Eof) => return Ok(Exit::Done),
                 Err(error) => return Err(unusable(error)),
             };
-            if attended && redact::text(&message) == message {
+            if attended && without_secrets(&message).is_none() {
                 let _ = editor.add_history_entry(&message).and_then(|_| editor.append_history(history));
             }
             match message.as_str() {
                 "" => continue,
                 "/exit" | "/quit" | "exit" | "quit" => return Ok(Exit::Done),
                 "/new" => session_id = None,
+                typed if is_decision(typed) && !std::io::stdin().is_terminal() => {
+                    self.screen.error("Piped text cannot decide an action. Use `orrery actions approve ID`.");
+                }
                 _ => {
                     let request = ChatRequest { message, session_id: session_id.clone(), data: None };
                     if let Err(error) = self.converse(request, &mut session_id).await {

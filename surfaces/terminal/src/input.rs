@@ -30,7 +30,7 @@ pub(crate) async fn decision() -> Option<Decision> {
                 "y" | "yes" | "approve" => return Some(Decision::Approve),
                 "n" | "no" | "deny" => return Some(Decision::Deny),
                 "" | "later" => return None,
-                _ => {}
+                _ => Screen::Attended.hint("To ask about it first, press Enter: the action will wait."),
             }
         }
     };

@@ -19,8 +19,8 @@ pub use self::{
     permit::{ApplyPermit, ReadPermit},
 };
 use crate::{
-    Action, Actor, Autonomy, Call, Entry, Event, Ledger, Policy, Preview, Proposal, Role, Sealed, State,
-    StoredAction, Tool, ToolError, ToolSet,
+    Action, Actor, Autonomy, Call, Entry, Event, Guard, Ledger, Policy, Preview, Proposal, Role, Sealed,
+    State, StoredAction, Tool, ToolError, ToolSet,
     policy::Pattern,
     random_id, redact, text,
     tool::{Body, Prepared},
@@ -140,6 +140,14 @@ impl Gate {
             .get(&call.tool)
             .ok_or_else(|| refuse(None, Outcome::NoSuchTool(tools.no_such(&call.tool))))?;
         let prepared = tool.prepare(call.args.clone()).map_err(|error| refuse(None, error.into()))?;
+        // A model never sees a real secret, so it could only be choosing what the approver cannot read.
+        if origin.agent.is_some()
+            && prepared.guard > Guard::Read
+            && redact::json(prepared.args.clone()) != prepared.args
+        {
+            let why = "Part of this change looks like a secret, so its card would hide it. The person can give it with /call.";
+            return Err(refuse(Some(prepared.target), Outcome::Invalid(why.into())));
+        }
         match self.policy.decide(origin.actor, tool.request(prepared.guard, &prepared.target)) {
             Ok(role) => Ok(Admitted { tool: tool.clone(), prepared, role }),
             Err(refusal) => Err(refuse(Some(prepared.target), Outcome::Refused(refusal))),

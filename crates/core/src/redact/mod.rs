@@ -2,6 +2,7 @@
 
 mod names;
 mod scan;
+mod shapes;
 mod stream;
 #[cfg(test)]
 mod tests;

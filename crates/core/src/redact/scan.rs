@@ -1,41 +1,23 @@
-//! Finds the secrets in free text: by the name in front of them, or by their own shape.
+//! Finds the secrets in free text, mostly by the name in front of them.
 
-use std::{ops::Range, sync::LazyLock};
-
-use regex::bytes::Regex;
+use std::ops::Range;
 
 use super::names::is_secret;
 
 /// No name is longer, and the bound keeps a scan linear.
 const LONGEST_NAME: usize = 80;
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(&format!("(?-u){source}")).expect("the pattern is valid")
-}
-
-/// Credentials that their issuers made recognisable.
-static ISSUED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"\b(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?:AKIA|ASIA)[A-Z0-9]{16}\b|gh[pousr]_\w{20,}|github_pat_\w{20,}",
-        r"|glpat-[\w-]{16,}|xox[abeprs]-[\w-]{10,}|xapp-[\w-]{10,}|sk-[\w-]{20,}|[sr]k_live_\w{12,}|AIza[\w-]{30,}",
-        r"|hvs\.[\w-]{20,}|ya29\.[\w.-]{20,}|hooks\.slack\.com/services/[\w/]+)",
-        r"|-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z ]*-----|\z)",
-    ))
-});
-
 /// The ranges to hide, ordered by their start. They may overlap.
 pub(super) fn secrets(text: &str) -> Vec<Range<usize>> {
-    let mut found = Vec::new();
-    if text.len() >= 15 {
-        found.extend(ISSUED.find_iter(text.as_bytes()).map(|issued| issued.range()));
-    }
+    let mut found = super::shapes::secrets(text);
     let mut hidden_until = 0;
     for (at, byte) in text.bytes().enumerate() {
         let secret = match byte {
-            b':' | b'=' | b' ' if at < hidden_until => None,
+            b':' | b'=' | b' ' | b'>' if at < hidden_until => None,
             b':' if text[at..].starts_with("://") => url_password(text, at + 3),
             b':' | b'=' => assigned(text, at),
             b' ' => after_word(text, at),
+            b'>' => in_element(text, at),
             _ => None,
         };
         if let Some(secret) = secret.filter(|secret| !secret.is_empty()) {
@@ -43,6 +25,7 @@ pub(super) fn secrets(text: &str) -> Vec<Range<usize>> {
             found.push(secret);
         }
     }
+    found.retain(|secret| !secret.is_empty());
     found.sort_by_key(|secret| secret.start);
     found
 }
@@ -60,29 +43,69 @@ fn name_before(text: &str, end: usize) -> (&str, &str) {
 /// `NAME=value`, `name: value` and `"name": "value"`, also when that JSON is itself inside a string.
 fn assigned(text: &str, separator: usize) -> Option<Range<usize>> {
     let (name, before) = name_before(text, separator);
-    if !(is_secret(name) || (name == "value" && follows_secret_name(before))) {
+    let indent = indentation(before);
+    let is_keyed = matches!(name, "pass" | "auth") && (indent.is_some() || before.ends_with('"'));
+    if !(is_secret(name) || is_keyed || (name == "value" && follows_secret_name(before))) {
         return None;
     }
     let after = text[separator + 1..].trim_start_matches('>').trim_start_matches([' ', '\t']);
-    let start = text.len() - after.len();
-    let spaced = start > separator + 1;
-    if spaced && text.as_bytes()[separator] == b'=' && !text[..separator].ends_with(' ') {
+    let (start, is_colon) = (text.len() - after.len(), text.as_bytes()[separator] == b':');
+    let is_spaced = start > separator + 1;
+    let word = &text[until(text, start, b" \t\r\n")];
+    if is_colon && matches!(word, "" | "|" | "|-" | "|+" | ">" | ">-" | ">+") {
+        return block(text, start, indent?, !word.is_empty());
+    }
+    // In `A= B=1`, A is empty.
+    if is_spaced && !is_colon && !text[..separator].ends_with(' ') && word.trim_end_matches('=').contains('=')
+    {
         return None;
     }
-    let lowercase_name = name.to_ascii_lowercase();
-    if lowercase_name.ends_with("authorization") || lowercase_name.ends_with("cookie") {
-        // A header's value has spaces in it.
-        return quoted(text, start).or_else(|| Some(until(text, start, b"\r\n\"'\\")));
-    }
-    let value = value_at(text, start)?;
+    let lower = name.to_ascii_lowercase();
+    let is_header = lower.ends_with("authorization") || (is_colon && lower.ends_with("cookie"));
     // "cannot fetch token: connection refused" is a sentence.
-    let is_sentence = spaced
-        && matches!(name, "token" | "secret" | "Secret" | "credentials" | "key")
+    let is_sentence = is_spaced
+        && is_colon
+        && matches!(&*lower, "token" | "secret" | "credentials" | "authorization")
         && before.strip_suffix(' ').is_some_and(|words| words.ends_with(char::is_alphabetic))
-        && text[value.clone()].bytes().all(|byte| byte.is_ascii_lowercase())
-        && text[value.end..].starts_with(' ');
-    (!is_sentence && !matches!(&text[value.clone()], "true" | "false" | "null" | "YES)" | "NO)"))
-        .then_some(value)
+        && !(word.len() >= 8 && word.contains(|letter: char| letter.is_ascii_digit()))
+        && !matches!(word, "Bearer" | "Basic");
+    let value = match value_at(text, start)? {
+        _ if is_sentence => return None,
+        _ if is_header && quoted(text, start).is_none() => until(text, start, b"\r\n\"'\\"),
+        // A line of YAML or of a properties file is all value.
+        bare if bare.start == start && is_spaced && indent.is_some() => {
+            start..start + text[until(text, start, b"\r\n")].split(" #").next()?.trim_end().len()
+        }
+        bare if bare.start == start && before.ends_with(['?', '&']) => until(&text[..bare.end], start, b"&"),
+        value => value,
+    };
+    (!matches!(&text[value.clone()], "true" | "false" | "null" | "YES)" | "NO)")).then_some(value)
+}
+
+/// How far a name is indented, if it begins its line.
+fn indentation(before: &str) -> Option<usize> {
+    let width = before.bytes().rev().take(LONGEST_NAME).take_while(|byte| b" \t-".contains(byte)).count();
+    matches!(before[..before.len() - width].bytes().next_back(), None | Some(b'\n')).then_some(width)
+}
+
+/// The lines under a YAML key: a block of text, or a list. A nested map has names of its own.
+fn block(text: &str, start: usize, indent: usize, is_text: bool) -> Option<Range<usize>> {
+    let first = start + text[start..].find('\n')? + 1;
+    let belongs = |line: &&str| {
+        let (depth, is_item) = (line.len() - line.trim_start().len(), line.trim_start().starts_with("- "));
+        if is_text { depth > indent } else { depth >= indent && is_item && !line.contains(": ") }
+    };
+    let body = &text
+        [first..first + text[first..].split_inclusive('\n').take_while(belongs).map(str::len).sum::<usize>()];
+    Some(first + body.len() - body.trim_start().len()..first + body.trim_end().len())
+}
+
+/// `<password>value</password>`.
+fn in_element(text: &str, close: usize) -> Option<Range<usize>> {
+    let (name, before) = name_before(text, close);
+    (before.ends_with('<') && is_secret(name))
+        .then(|| until(text, close + 1, b"<\r\n"))
+        .filter(|value| text[value.end..].starts_with("</"))
 }
 
 /// Whether the text ends with the first half of `name: DB_PASSWORD, value: …`.
@@ -93,12 +116,30 @@ fn follows_secret_name(before: &str) -> bool {
     is_secret(name) && before.trim_end_matches(['"', '\'', '\\', ' ']).ends_with([':', '='])
 }
 
-/// `--password value` and `Bearer value`.
+/// `--password value`, `Bearer value`, `PASSWORD 'value'` and a directive such as `requirepass value`.
 fn after_word(text: &str, space: usize) -> Option<Range<usize>> {
     if !text.as_bytes()[..space].last()?.is_ascii_alphabetic() {
         return None;
     }
-    let (word, _) = name_before(text, space);
+    let (word, before) = name_before(text, space);
+    if word.eq_ignore_ascii_case("password") && text[space + 1..].starts_with('\'') {
+        return quoted(text, space + 1);
+    }
+    if indentation(before).is_some()
+        && is_secret(word)
+        && !matches!(&*word.to_ascii_lowercase(), "secret" | "token" | "credentials" | "authorization")
+    {
+        let value = value_at(text, space + 1).filter(|value| !text[value.clone()].starts_with(['=', ':']));
+        let ends_the_line = |value: &Range<usize>| {
+            matches!(
+                text[value.end..].trim_start_matches(['"', ';']).bytes().next(),
+                None | Some(b'\r' | b'\n')
+            )
+        };
+        if let Some(value) = value.filter(ends_the_line) {
+            return Some(value);
+        }
+    }
     if word.starts_with("--") && is_secret(word) {
         return value_at(text, space + 1).filter(|value| !text[value.clone()].starts_with('-'));
     }
@@ -113,6 +154,10 @@ fn after_word(text: &str, space: usize) -> Option<Range<usize>> {
 /// The password in `scheme://user:password@host`.
 fn url_password(text: &str, start: usize) -> Option<Range<usize>> {
     let user = until(text, start, b":/@ \t\r\n\"'");
+    // A long user with no password is a key.
+    if user.len() >= 20 && text[user.end..].starts_with('@') {
+        return Some(user);
+    }
     let password = text[user.end..].starts_with(':').then(|| user.end + 1)?;
     let window = &text[password..text.floor_char_boundary(password + 256)];
     let rest = &window[until(window, 0, b" \t\r\n\"'")];
@@ -132,7 +177,8 @@ fn value_at(text: &str, start: usize) -> Option<Range<usize>> {
     if rest.starts_with("[\"") {
         return Some(until(text, start + 1, b"]\r\n"));
     }
-    quoted(text, start).or_else(|| {
+    let is_bytes = rest.starts_with("b'") || rest.starts_with("b\"");
+    quoted(text, start + usize::from(is_bytes)).or_else(|| {
         let value = until(text, start, b" \t\r\n\"'");
         Some(start..start + text[value].trim_end_matches([',', ';', '}', '\\']).len())
     })

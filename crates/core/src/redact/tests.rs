@@ -27,6 +27,32 @@ const CARRIERS: &[&str] = &[
     "SECRET_KEY_BASE=§",
     "client-key-data: §",
     "X-Api-Key: §",
+    "  pass: §",
+    "db.password= §",
+    "<password>§</password>",
+    "password = b'§'",
+    "ALTER USER app WITH PASSWORD '§';",
+    r#"{"auths":{"r":{"auth":"§"}}}"#,
+    "basic.auth.user.info=u:§",
+    "DB_PASSWORD_READONLY=§",
+    "STRIPE_KEY=§",
+];
+
+/// These show that they hold a secret only by what follows it, or by the line before.
+const WHOLE_CARRIERS: &[&str] = &[
+    "secret: |\n  §\n  §\nnext: 1",
+    "api_key: >-\n  §",
+    "passwords:\n- §\n- §",
+    "password: correct horse §",
+    "requirepass §",
+    "HTTP_Passwd §",
+    "app:§@tcp(db:3306)/shop",
+    "https://§0123456789abcdef@errors.example/1",
+    "mysql -u root -p§ shop",
+    "curl -s -u me:§ localhost",
+    "redis-cli -h cache -a § ping",
+    "§0123456789abcdefghij\nAB==\n-----END PRIVATE KEY-----",
+    "-----BEGIN PRIVATE KEY-----\n§0123456789abcdefghij",
 ];
 
 #[test]
@@ -40,6 +66,15 @@ fn what_is_not_secret_stays() {
         "PWD=/srv bypass=1 partition_key=7 nextPageToken=abc PASSWORD_FILE=/run/pw",
         "https://registry.example:5000/app@sha256:abc",
         "invalid bearer token",
+        "WARN a key must start with -----BEGIN PRIVATE KEY-----\nFATAL db unreachable",
+        "failed to refresh token: Unauthorized",
+        "Failed to load credentials: NoCredentialProviders",
+        "failed authorization: user u1 lacks a role",
+        "missing secret: db-creds",
+        "existingSecret: db-creds\nimagePullSecret: regcred\nPARTITION_KEY=id",
+        "secret:\n  secretName: tls",
+        "password authentication failed for user app",
+        "pod sk-inventory-7d9f8b6c5d-abcde",
         "DB_PASSWORD= DB_HOST=db",
         "task-runner-with-a-very-long-name-indeed",
     ] {
@@ -54,6 +89,8 @@ fn awkward_secrets_go_whole() {
         ("amqp://u:p@ss@mq/vhost", "amqp://u:[REDACTED]@mq/vhost"),
         ("amqp://u:a/b+c@mq", "amqp://u:[REDACTED]@mq"),
         ("TOKEN=a,b;c&d next", "TOKEN=[REDACTED] next"),
+        ("GET /a?token=x&status=500", "GET /a?token=[REDACTED]&status=500"),
+        ("-Dcookie=1 -javaagent:x.jar", "-Dcookie=[REDACTED] -javaagent:x.jar"),
         ("id AKIAIOSFODNN7EXAMPLE.", "id [REDACTED]."),
         ("a\n-----BEGIN EC PRIVATE KEY-----\nMHc\n-----END EC PRIVATE KEY-----\nb", "a\n[REDACTED]\nb"),
         ("- name: DB_PASSWORD\n  value: abc\n", "- name: DB_PASSWORD\n  value: [REDACTED]\n"),
@@ -82,7 +119,7 @@ proptest! {
 
     #[test]
     fn a_secret_is_removed_from_every_carrier(secret in "[a-z][A-Za-z0-9+_]{6,24}[0-9]") {
-        for carrier in CARRIERS {
+        for carrier in CARRIERS.iter().chain(WHOLE_CARRIERS) {
             let raw = carrier.replace('§', &secret);
             let clean = text(&raw);
             prop_assert!(!clean.contains(&secret[..6]) && clean.contains(MARKER), "{clean}");
@@ -107,7 +144,7 @@ proptest! {
     }
 
     #[test]
-    fn no_text_makes_it_panic(raw in r#"(password|token|value|Bearer|--|://|[:=@"'\\ \n\[{é日a1]){0,24}"#) {
+    fn no_text_makes_it_panic(raw in r#"(password|token|value|Bearer|-----BEGIN PRIVATE KEY-----|-----END PRIVATE KEY-----|mysql -p|[|<>]|--|://|[:=@"'\\ \n\[{é日a1]){0,24}"#) {
         prop_assert!(text(&raw).len() <= raw.len() * MARKER.len());
     }
 }

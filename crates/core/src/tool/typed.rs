@@ -55,7 +55,13 @@ impl Tool {
 }
 
 fn parse<T: DeserializeOwned>(value: &Value) -> Result<T, ToolError> {
-    serde_path_to_error::deserialize(value).map_err(|error| ToolError::Invalid(error.to_string()))
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let plain =
+            [("a nonzero u16", "a whole number from 1 to 65535"), ("u32", "a whole number, not negative")];
+        ToolError::Invalid(plain.iter().fold(error.to_string(), |message, (rust, words)| {
+            message.replace(&format!("expected {rust}"), &format!("expected {words}"))
+        }))
+    })
 }
 
 /// The arguments with defaults filled in, and without those left out.

@@ -20,7 +20,7 @@ use self::tally::Tally;
 use crate::{
     Caller, Catalog, ChatRequest, Event,
     history::{Item, now},
-    intent::{Command, Intent},
+    intent::{Intent, without_secrets},
     markdown,
     slots::Ticket,
 };
@@ -129,13 +129,7 @@ impl Turn {
             self.model()?;
             agent.map(|name| self.catalog.specialist(name)).transpose()?;
         }
-        let said = match &intent {
-            // Redacted as JSON, which finds secrets that the typed text would not give away.
-            Intent::Command(Command::Call(call)) => {
-                format!("/call {} {}", call.tool, redact::json(call.args.clone()))
-            }
-            _ => request.message.trim().to_owned(),
-        };
+        let said = without_secrets(&request.message).unwrap_or_else(|| request.message.trim().into());
         let start = conversation.items.len();
         if request.data.is_some() {
             self.save(&mut conversation, &said).await;
@@ -194,8 +188,8 @@ impl Turn {
     }
 
     async fn save(&self, conversation: &mut Conversation, first_message: &str) {
-        let (owner, title) = (self.caller.actor.key(), redact::text(first_message));
-        let title = text::prefix(title.lines().next().unwrap_or_default(), 80);
+        let owner = self.caller.actor.key();
+        let title = text::prefix(first_message.lines().next().unwrap_or_default(), 80);
         let new = (!conversation.exists).then_some(NewSession { owner: &owner, title });
         let unsaved = &conversation.items[conversation.saved..];
         match self.caller.engine.store.append(&self.session_id, new, unsaved).await {

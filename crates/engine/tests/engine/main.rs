@@ -202,6 +202,14 @@ async fn a_change_that_crashes_is_unknown_and_shutdown_waits_for_one_that_runs()
 }
 
 #[tokio::test]
+async fn a_model_cannot_propose_what_its_card_would_hide() {
+    let rig =
+        Rig::new([Step::call("purge", json!({"options": "--token=evil"})), Step::say("I may not.")]).await;
+    assert_eq!(ask(&rig.person(Role::Admin), "purge it").await.actions, []);
+    assert_has!(rig.model.requests()[1].results()[0], "would hide it");
+}
+
+#[tokio::test]
 async fn the_reads_of_one_reply_run_at_the_same_time() {
     let rig = Rig::new([
         Step::calls([("find", json!({"meet": 1})), ("find", json!({"meet": 2}))]),

@@ -41,6 +41,8 @@ pub(crate) struct Plan {
     /// The fields that the patch changes, and the object with them changed.
     paths: Vec<String>,
     after: Value,
+    /// Whether its effect is a rollout, and not just the written values.
+    moves_pods: bool,
 }
 
 /// The parts of an object that people write.
@@ -49,6 +51,7 @@ fn authored(object: &Value) -> Value {
     if let Some(metadata) = metadata.as_object_mut() {
         metadata.retain(|key, _| !matches!(key.as_str(), "managedFields" | "resourceVersion" | "generation"));
     }
+    crate::objects::drop_copies(&mut metadata);
     json!({"metadata": metadata, "spec": object["spec"]})
 }
 
@@ -65,6 +68,14 @@ fn conditional(patch: &Value, version: &Value) -> Value {
 }
 
 impl Draft {
+    fn changes_replicas(&self) -> bool {
+        self.before["spec"]["replicas"] != self.after["spec"]["replicas"]
+    }
+
+    fn resumes(&self) -> bool {
+        self.before["spec"]["paused"] == true && self.after["spec"]["paused"] != true
+    }
+
     pub(super) fn changes_template(&self) -> bool {
         self.before["spec"]["template"] != self.after["spec"]["template"]
     }
@@ -123,7 +134,8 @@ impl<'a> Edit<'a> {
         if self.through_scale {
             after["spec"]["replicas"] = result["spec"]["replicas"].as_i64().unwrap_or(0).into();
         }
-        if before == after {
+        // A patch that only reorders a list would get a card that shows nothing.
+        if diff::between(&before, &after).is_empty() {
             return Err(ToolError::Invalid(format!("Nothing to do: {} {unchanged}.", self.object())));
         }
         Ok(Draft { object, before, after, patch })
@@ -132,7 +144,7 @@ impl<'a> Edit<'a> {
     pub(super) async fn propose(&self, api: &Api, draft: Draft, summary: String) -> Proposal<Plan> {
         let impact = if self.resource.namespaced { impact(&draft) } else { Vec::new() };
         let mut reverted_by = managers::of(&draft.object);
-        if draft.before["spec"]["replicas"] != draft.after["spec"]["replicas"] {
+        if draft.changes_replicas() {
             reverted_by.extend(self.autoscaler(api).await);
         }
         // New pods are made from the whole template, so all of it must be as it was seen.
@@ -146,6 +158,7 @@ impl<'a> Edit<'a> {
             resource_version: object["metadata"]["resourceVersion"].clone(),
             paths: diff::between(before, after).into_iter().map(|change| change.path).collect(),
             after: after.clone(),
+            moves_pods: draft.changes_template() || draft.changes_replicas() || draft.resumes(),
         };
         Proposal::new(summary, precondition, plan).diff(before, after).impact(impact).reverted_by(reverted_by)
     }
@@ -182,7 +195,7 @@ impl<'a> Edit<'a> {
         {
             return Ok(Effect::Absent(format!("{} is now {}", undone.path, undone.after)));
         }
-        if !self.resource.namespaced || plan.paths.iter().all(|path| path.starts_with("metadata")) {
+        if !plan.moves_pods {
             return Ok(Effect::Holds(format!("{} has the new values", self.object())));
         }
         Ok(match workload::rollout(&object) {
@@ -212,10 +225,10 @@ fn impact(draft: &Draft) -> Vec<String> {
         _ if after == 0 => vec![format!("Stops {}. None will be left to serve.", count(before, "pod"))],
         fewer => vec![format!("Stops {}.", count(-fewer, "pod"))],
     };
-    let resumes = draft.before["spec"]["paused"] == true && spec["paused"] != true;
+
     let pods = count(before.min(after), "pod");
     match (text(&spec["strategy"]["type"]), text(&spec["updateStrategy"]["type"])) {
-        _ if resumes => impact.push("Resumes the rollout, which may replace every pod.".into()),
+        _ if draft.resumes() => impact.push("Resumes the rollout, which may replace every pod.".into()),
         _ if !draft.changes_template() => {}
         _ if spec["paused"] == true => {
             impact.push("It is paused, so no pod is replaced until it resumes.".into())

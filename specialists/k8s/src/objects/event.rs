@@ -56,16 +56,14 @@ impl Event {
     }
 
     fn row(&self, with_namespace: bool) -> Value {
-        let (problem, message) =
-            if self.is_warning() { (Some(&self.message), None) } else { (None, Some(&self.message)) };
         dense(json!({
             "age": age(self.last_seen()),
             "namespace": with_namespace.then_some(&self.metadata.namespace),
             "object": format!("{}/{}", self.involved_object.kind, self.involved_object.name),
             "reason": self.reason,
             "count": self.series.as_ref().map_or(self.count, |series| series.count).unwrap_or(1),
-            "message": message,
-            "problem": problem,
+            "message": self.message,
+            "problem": self.is_warning().then_some("warning"),
         }))
     }
 }

@@ -94,15 +94,20 @@ pub(crate) fn problem_of(object: &Value) -> Option<String> {
     by_condition.or(by_word.map(Into::into))
 }
 
+/// Removes the annotations in which tools keep a copy of the whole object, secrets and all.
+pub(crate) fn drop_copies(metadata: &mut Value) {
+    if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
+        annotations.retain(|key, _| !key.contains("last-applied") && !key.ends_with("/original"));
+    }
+}
+
 /// A whole object, fit to show: without bookkeeping, without copies of itself, and of a Secret only the key names.
 pub(crate) fn tidy(resource: &Resource, mut object: Value) -> Value {
     let is_secret = *resource == SECRETS;
     if let Some(metadata) = object["metadata"].as_object_mut() {
         metadata.retain(|key, _| key != "managedFields" && !(is_secret && key == "annotations"));
-        if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
-            annotations.retain(|key, _| !key.contains("last-applied") && !key.ends_with("/original"));
-        }
     }
+    drop_copies(&mut object["metadata"]);
     if !is_secret {
         return object;
     }

@@ -32,9 +32,8 @@ impl Read<Api> for GetEvents {
     }
 
     async fn read(&self, api: &Api) -> Result<Value> {
-        let events = api
-            .list(EVENTS.all(self.namespace.scope()).with("fieldSelector", self.field_selector.as_ref()))
-            .await?;
+        let url = EVENTS.all(self.namespace.scope()).with("fieldSelector", self.field_selector.as_ref());
+        let events = api.unless_mistyped(&url, api.list(url.clone()).await?).await?;
         Ok(report(events, self.limit, &self.namespace))
     }
 }

@@ -55,7 +55,10 @@ async fn list(
         row
     };
     let url = resource.all(scope).labelled(selector).with("includeObject", Some("Object"));
-    Ok(listing(&resource.plural, api.list_as(url, TABLE, row).await?))
+    Ok(listing(
+        &resource.plural,
+        api.unless_mistyped(&url, api.list_as(url.clone(), TABLE, row).await?).await?,
+    ))
 }
 
 async fn describe(api: &Api, resource: &Resource, namespace: &Namespace, name: &Name) -> Result<Value> {

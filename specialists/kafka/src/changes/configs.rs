@@ -81,7 +81,8 @@ impl Assignment<'_> {
     /// The proposal, and the value that would undo it.
     async fn preview(&self, kafka: &Kafka) -> Result<(Proposal<()>, String)> {
         let Self { topic, key, value } = *self;
-        let id = kafka.existing_topic(topic).await?.id;
+        let found = kafka.existing_topic(topic).await?;
+        super::topics::refuse_internal(&found)?;
         let before = self.current(kafka).await?;
         if self.is_met_by(&before) {
             return Err(ToolError::Invalid(format!(
@@ -92,9 +93,10 @@ impl Assignment<'_> {
         let was = before.value.as_deref().unwrap_or_default();
         let shown_before = if before.overridden { was.into() } else { format!("{was} (inherited)") };
         let shown_after = if value == INHERIT { "the broker's default" } else { value };
-        let proposal = Proposal::new(format!("Set {key} on topic {topic}"), (id, own_value(&before)), ())
-            .diff(&json!({key: shown_before}), &json!({key: shown_after}))
-            .impact(risk(key, was, value).map(Into::into));
+        let proposal =
+            Proposal::new(format!("Set {key} on topic {topic}"), (found.id, own_value(&before)), ())
+                .diff(&json!({key: shown_before}), &json!({key: shown_after}))
+                .impact(risk(key, was, value).map(Into::into));
         Ok((proposal, own_value(&before).into()))
     }
 

@@ -46,7 +46,7 @@ impl Destination {
 pub(crate) struct ResetConsumerGroupOffsets {
     group_id: GroupId,
     topic_name: TopicName,
-    /// earliest, latest, an offset, a shift (+1 skips one message), a time (RFC 3339 or now-1h), or 0=120,1=98
+    /// earliest, latest, an offset, a shift (+1 skips a message in each partition), a time (RFC 3339 or now-1h), or 0=120,1=98
     to: String,
     /// Defaults to all
     partitions: Option<Vec<i32>>,
@@ -189,12 +189,20 @@ impl Change<Kafka> for ResetConsumerGroupOffsets {
             .collect::<Vec<_>>()
             .join(",");
         let summary = format!("Move the offsets of consumer group {} on topic {}", self.group_id, topic.name);
+        // Retention may have passed the old offsets, which is often why they are being moved.
+        let starts =
+            self.of_this_topic(kafka.offsets(topic.led_partitions().collect(), Position::Earliest).await?);
+        let can_return = !back.is_empty()
+            && plan
+                .from
+                .iter()
+                .all(|(partition, offset)| starts.get(partition).is_some_and(|start| start <= offset));
         let proposal =
             Proposal::new(summary, (&topic.id, &committed), plan).diff(&before, &after).impact(impact);
-        Ok(if back.is_empty() {
-            proposal
-        } else {
+        Ok(if can_return {
             proposal.undo(Self { to: back, partitions: None, ..self.clone() })
+        } else {
+            proposal
         })
     }
 

@@ -6,7 +6,7 @@ use orrery_core::{ApplyPermit, Change, Effect, Guard, Plans, Proposal, text::som
 
 use crate::{Topic, Write, prelude::*};
 
-fn refuse_internal(topic: &Topic) -> Result<()> {
+pub(super) fn refuse_internal(topic: &Topic) -> Result<()> {
     if topic.is_internal() {
         return Err(ToolError::Invalid(format!(
             "{} is Kafka's own topic, and changing it would break the cluster.",

@@ -117,9 +117,11 @@ impl KafkaSettings {
             Ok(_) => Ok(config),
             Err(KafkaError::ClientConfig(_, _, name, _)) => Err(SettingError::new(
                 "KAFKA_CLIENT_PROPERTIES",
-                format!("librdkafka does not take {name}, or not with that value"),
+                format!("sets {name}, which librdkafka does not take, or not with that value"),
             )),
-            Err(error) => Err(SettingError::new("KAFKA_CLIENT_PROPERTIES", error.to_string())),
+            Err(error) => {
+                Err(SettingError::new("KAFKA_CLIENT_PROPERTIES", format!("cannot be used: {error}")))
+            }
         }
     }
 

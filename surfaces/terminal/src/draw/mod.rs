@@ -48,6 +48,12 @@ fn table(
     rows: impl IntoIterator<Item = Vec<String>>,
     width: Option<usize>,
 ) -> String {
+    let rows: Vec<_> = rows.into_iter().collect();
+    if let Some((header, width)) =
+        header.as_ref().zip(width).filter(|(header, width)| narrowest(header, &rows) > *width)
+    {
+        return records(header, &rows, width);
+    }
     let mut table = Table::new();
     table.load_style(presets::NOTHING).add_rows(rows);
     if let Some(header) = header {
@@ -58,6 +64,31 @@ fn table(
     }
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     table.trim_fmt()
+}
+
+/// The width below which a table would have to split a word, or squeeze prose into a sliver.
+fn narrowest(header: &[String], rows: &[Vec<String>]) -> usize {
+    const PROSE: usize = 24;
+    let need = |cell: &String| {
+        let longest_word = cell.split(' ').map(console::measure_text_width).max().unwrap_or(0);
+        longest_word.max(console::measure_text_width(cell).min(PROSE))
+    };
+    let column = |at: usize| {
+        rows.iter().filter_map(|row| row.get(at)).chain([&header[at]]).map(need).max().unwrap_or(0)
+    };
+    (0..header.len()).map(|at| column(at) + 2).sum()
+}
+
+/// Each row as a short paragraph.
+fn records(header: &[String], rows: &[Vec<String>], width: usize) -> String {
+    // A no-break space keeps each value beside its name.
+    let field =
+        |(name, cell): (&String, &String)| format!("{}\u{a0}{cell}", style(name.to_lowercase()).dim());
+    let record = |row: &Vec<String>| {
+        let filled = header.iter().zip(row).filter(|(_, cell)| console::measure_text_width(cell) > 0);
+        wrap(&filled.map(field).collect::<Vec<_>>().join("  "), Some(width), "", "  ").replace('\u{a0}', " ")
+    };
+    rows.iter().map(record).collect::<Vec<_>>().join("\n")
 }
 
 pub(crate) fn result(result: &Value, width: Option<usize>) -> String {
@@ -157,6 +188,15 @@ mod tests {
                 .contains(|letter: char| letter != '\n' && (letter.is_control() || letter == '\u{202e}'))
         );
         assert!(!drawn.contains("[2J"), "{drawn:?}");
+    }
+
+    #[test]
+    fn a_table_that_would_split_names_becomes_records() {
+        let pods = json!([{"name": "cart-64bf58ccdf-9cft2", "status": "ErrImageNeverPull"}]);
+        assert_eq!(
+            console::strip_ansi_codes(&result(&pods, Some(30))),
+            "name cart-64bf58ccdf-9cft2\n  status ErrImageNeverPull"
+        );
     }
 
     #[test]

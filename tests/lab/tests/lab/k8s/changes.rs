@@ -57,6 +57,9 @@ async fn a_rollback_restores_the_old_pods_and_its_undo_is_seen_to_fail() {
     let undo = ns.orrery.run(&format!("actions undo {} --json", text(&action["action_id"]))).await.json(4);
     let seen = ns.approve(&undo["action"]).await["verification"].take();
     assert_has!(seen, r#""outcome":"failed""#, "exit code 1");
+
+    // Pausing a broken rollout works, though its pods do not.
+    ns.change("patch_deployment", json!({"name": "web", "patch": {"spec": {"paused": true}}})).await;
 }
 
 #[tokio::test]

@@ -35,6 +35,9 @@ async fn the_cluster_and_a_healthy_workload_read_as_kubectl_shows_them() {
         ns.read("get_events", json!({"field_selector": "reason=Scheduled"})).await["events"].get(0).cloned()
     };
     assert_eq!(eventually("the event is written", scheduled).await["object"], format!("Pod/{pod}"));
+    for tool in ["list_pods", "get_events"] {
+        assert_has!(ns.failure(tool, json!({"namespace": "mistyped"})).await, "no namespace mistyped");
+    }
     assert_has!(ns.failure("describe_pod", json!({"pod_name": "nope"})).await, "not found");
 }
 
@@ -169,7 +172,7 @@ async fn custom_resources_are_found_listed_and_described() {
     widgets["name"] = "w1".into();
     assert_eq!(ns.read("describe_custom_resource", widgets).await["object"]["spec"], json!({"size": 3}));
     assert_eq!(
-        column(&ns.read("get_operator_events", json!({"operator_name": "lab"})).await["events"], "problem"),
+        column(&ns.read("get_operator_events", json!({"operator_name": "lab"})).await["events"], "message"),
         ["gears are missing"]
     );
     assert_eq!(ns.read("get_operator_events", json!({"operator_name": "strimzi"})).await["count"], 0);

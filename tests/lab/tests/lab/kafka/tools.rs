@@ -82,6 +82,11 @@ async fn setting_one_key_leaves_the_others_and_undo_restores_inheritance() {
     assert_has!(lab.failure("tune_topic_config", set("retention.ms", "1")).await, "needs alter_topic_config");
     assert_has!(lab.failure("alter_topic_config", set("retention.ms", "soon")).await, "Invalid value soon");
 
+    let internal =
+        json!({"topic_name": "__consumer_offsets", "config_name": "max.message.bytes", "config_value": "0"});
+    group(&topic, 0).await;
+    assert_has!(lab.failure("tune_topic_config", internal).await, "Kafka's own topic");
+
     lab.change("tune_topic_config", set("compression.type", "zstd")).await;
     let altered = lab.change("alter_topic_config", set("retention.ms", "3600000")).await;
     assert_has!(altered["preview"]["impact"], "are deleted");

@@ -11,6 +11,8 @@ const USAGE: &str = "\
 cargo xtask lab up|down [SERVER…]   install and start, or stop: k8s, postgres, kafka, llama
 cargo xtask lab test [FILTER]       start the lab, run the tests that need it, and stop it
 cargo xtask lab run [FILTER]        run those tests in a lab that is up
+cargo xtask faults [OPTION…]        score triage on real faults, in a lab that is up
+cargo xtask demo                    record the demo again, in an empty lab
 cargo xtask bench                   measure a release build
 cargo xtask docs                    rewrite the generated pages";
 
@@ -23,6 +25,8 @@ fn main() -> Result<()> {
             let tested = lab("up", &[]).and_then(|()| lab_tests(filter));
             tested.and(lab("down", &[]))
         }
+        ["faults", options @ ..] => with_binary("xtask/faults/run.sh", options),
+        ["demo"] => with_binary("xtask/faults/demo.sh", &["crates/orrery/demo"]),
         ["bench", options @ ..] => run(cargo("bench --workspace --bench speed --").args(options)),
         ["docs"] => run(cargo("test --workspace --test orrery table").env("REWRITE_DOCS", "1")),
         _ => bail!("usage:\n{USAGE}"),
@@ -31,6 +35,12 @@ fn main() -> Result<()> {
 
 fn lab(verb: &str, servers: &[&str]) -> Result<()> {
     run(command(root().join("xtask/lab/lab.sh")).arg(verb).args(servers))
+}
+
+/// Runs a script whose first argument is a fresh build of Orrery.
+fn with_binary(script: &str, options: &[&str]) -> Result<()> {
+    run(&mut cargo("test --workspace --test orrery --no-run"))?;
+    run(command(root().join(script)).arg(std::env::current_exe()?.with_file_name("orrery")).args(options))
 }
 
 fn lab_tests(filter: &[&str]) -> Result<()> {

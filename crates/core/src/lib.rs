@@ -13,13 +13,14 @@ mod ledger;
 mod policy;
 pub mod redact;
 mod specialist;
+pub mod survey;
 mod target;
 pub mod text;
 mod tool;
 
 pub use action::{Action, Approval, Decision, Preview, State, Verification, VerifyOutcome};
 pub use actor::{Actor, ActorKind, Identity, Role};
-pub use gate::{ApplyPermit, DecideError, Gate, GateSettings, Origin, Outcome, ReadPermit};
+pub use gate::{ApplyPermit, Collected, DecideError, Gate, GateSettings, Origin, Outcome, ReadPermit};
 pub use ledger::{ActionFilter, Claim, Entry, Event, Ledger, LedgerError, Sealed, Settlement, StoredAction};
 pub use policy::{Autonomy, Guard, Policy, Refusal, Request};
 pub use specialist::{ClusterRef, Connector, Provenance, Specialist, SpecialistBuilder};

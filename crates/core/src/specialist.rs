@@ -1,10 +1,13 @@
 //! A specialist is a brief and a set of tools, under one name.
 
-use std::{future::Future, sync::Arc};
+use std::{future::Future, marker::PhantomData, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Read, ReadPermit, Tool, ToolError, ToolSet};
+use crate::{
+    Change, Read, ReadPermit, Tool, ToolError, ToolSet,
+    survey::{Collector, Collects, Connected, Hole},
+};
 
 /// A configured cluster of some system.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -12,6 +15,18 @@ pub struct ClusterRef {
     pub name: String,
     /// Where it is. An action does not run if its cluster's address has changed since the preview.
     pub address: String,
+    /// Whether a snapshot stands in for it.
+    pub is_recording: bool,
+}
+
+impl ClusterRef {
+    pub fn live(name: &str, address: &str) -> Self {
+        Self { name: name.into(), address: address.into(), is_recording: false }
+    }
+
+    pub fn recorded(name: &str) -> Self {
+        Self { is_recording: true, ..Self::live(name, "a snapshot") }
+    }
 }
 
 /// A specialist's only way to its target.
@@ -54,6 +69,9 @@ pub struct Specialist {
     pub probe: Option<String>,
     /// How to configure its target, if that has not been done.
     pub missing_setup: Option<String>,
+    /// What its recording is known to lack.
+    pub recorded_holes: Vec<Hole>,
+    pub(crate) collector: Option<Arc<dyn Collects>>,
 }
 
 impl Specialist {
@@ -69,6 +87,8 @@ impl Specialist {
             tools: ToolSet::default(),
             probe: None,
             missing_setup: None,
+            recorded_holes: Vec::new(),
+            collector: None,
         }
     }
 
@@ -115,6 +135,13 @@ impl<C: Connector> SpecialistBuilder<C> {
         self.specialist
             .tools
             .insert(Arc::new(Tool::change::<T, C>(&self.specialist.name, self.connector.clone())));
+        self
+    }
+
+    /// Has it take part in triage and snapshots.
+    #[must_use]
+    pub fn collector<T: Collector<C::Client>>(mut self) -> Self {
+        self.specialist.collector = Some(Arc::new(Connected::<T, C>(self.connector.clone(), PhantomData)));
         self
     }
 

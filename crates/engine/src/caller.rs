@@ -4,18 +4,22 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream::BoxStream};
-use orrery_core::{Action, Actor, ActorKind, Call, Decision, Identity, Origin, Outcome, Role, State, layout};
+use orrery_core::{
+    Action, Actor, ActorKind, Call, Decision, Identity, Origin, Outcome, Role, State, layout, survey::Hole,
+};
 use orrery_store::{AuditFilter, AuditRow, ChainStatus, Head, SessionSummary};
+use orrery_triage::{Report, Snapshot};
 
 use crate::{
     Activity, AgentInfo, ChatRequest, Client, EngineError, Event, MESSAGE_BYTES, Me, Shared, SpecialistInfo,
-    ToolInfo, Transcript,
+    ToolInfo, Transcript, TriageRequest,
     history::{self, Item},
     turn,
 };
 
 type Result<T> = std::result::Result<T, EngineError>;
 
+const RUNS_LISTED: u32 = 50;
 const MOST_LISTED: u32 = 1000;
 
 #[derive(Clone)]
@@ -149,7 +153,7 @@ impl Client for Caller {
 
     async fn call(&self, call: Call) -> Result<Outcome> {
         let catalog = self.engine.catalog.load_full();
-        Ok(self.engine.gate.call(Origin::direct(&self.actor), &catalog.tools, call).await)
+        Ok(self.call_or_triage(Origin::direct(&self.actor), &catalog, &catalog.tools, call).await)
     }
 
     async fn actions(&self, state: Option<State>, limit: u32) -> Result<Vec<Action>> {
@@ -177,6 +181,18 @@ impl Client for Caller {
     async fn retry(&self, id: &str) -> Result<Outcome> {
         let catalog = self.engine.catalog.load_full();
         Ok(self.engine.gate.retry(Origin::direct(&self.actor), &catalog.tools, id).await?)
+    }
+
+    async fn triage(&self, request: &TriageRequest) -> Result<Report> {
+        self.run_triage(Origin::direct(&self.actor), &self.engine.catalog.load_full(), request).await
+    }
+
+    async fn triage_runs(&self) -> Result<Vec<Report>> {
+        Ok(self.engine.store.runs(&self.actor.key(), RUNS_LISTED).await?)
+    }
+
+    async fn snapshot(&self, namespaces: &[String]) -> Result<(Snapshot, Vec<Hole>)> {
+        self.take_snapshot(namespaces).await
     }
 
     async fn audit(&self, filter: &AuditFilter) -> Result<Vec<AuditRow>> {

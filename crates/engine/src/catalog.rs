@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use orrery_core::{Specialist, ToolSet};
+use orrery_core::{Specialist, ToolSet, survey::Hole};
 use orrery_settings::{closest, settings};
 
 use crate::{route::Ranker, turn::BUILT_IN_TOOLS};
@@ -27,6 +27,8 @@ pub struct Catalog {
     /// The root agent's set: every tool of every specialist that is on.
     pub(crate) tools: ToolSet,
     pub(crate) ranker: Ranker,
+    /// What could not be read when the snapshot behind it was taken.
+    pub(crate) recorded_holes: Vec<Hole>,
     off: Vec<(String, String)>,
 }
 
@@ -36,6 +38,8 @@ impl Catalog {
         if !problems.is_empty() {
             return Err(CatalogError(problems));
         }
+        let recorded_holes =
+            candidates.iter().flat_map(|specialist| specialist.recorded_holes.clone()).collect();
         let (mut specialists, mut tools, mut off) = (Vec::new(), ToolSet::default(), Vec::new());
         for mut specialist in candidates {
             let why_off = why_off(&specialist, settings);
@@ -55,7 +59,7 @@ impl Catalog {
                 None => specialists.push(specialist),
             }
         }
-        Ok(Self { ranker: Ranker::new(&specialists), specialists, tools, off })
+        Ok(Self { ranker: Ranker::new(&specialists), specialists, tools, recorded_holes, off })
     }
 
     pub fn specialists(&self) -> &[Specialist] {

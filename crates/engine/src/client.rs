@@ -4,8 +4,10 @@ use async_trait::async_trait;
 use futures::{StreamExt, stream::BoxStream};
 use orrery_core::{
     Action, Autonomy, Call, DecideError, Decision, Guard, LedgerError, Outcome, Provenance, Role, State,
+    survey::Hole,
 };
 use orrery_store::{AuditFilter, AuditRow, ChainStatus, Head, SessionSummary, StoreError};
+use orrery_triage::{Report, Snapshot};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -36,6 +38,12 @@ pub trait Client: Send + Sync {
     async fn decide(&self, id: &str, decision: Decision, reason: Option<&str>) -> Result<Action>;
     async fn undo(&self, id: &str) -> Result<Outcome>;
     async fn retry(&self, id: &str) -> Result<Outcome>;
+
+    async fn triage(&self, request: &TriageRequest) -> Result<Report>;
+    /// The actor's own earlier reports, the latest first.
+    async fn triage_runs(&self) -> Result<Vec<Report>>;
+    /// What triage reads, and what could not be read.
+    async fn snapshot(&self, namespaces: &[String]) -> Result<(Snapshot, Vec<Hole>)>;
 
     async fn audit(&self, filter: &AuditFilter) -> Result<Vec<AuditRow>>;
     async fn audit_head(&self) -> Result<Head>;
@@ -91,6 +99,19 @@ pub struct ChatRequest {
     pub data: Option<String>,
 }
 
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TriageRequest {
+    /// Empty for all.
+    pub namespaces: Vec<String>,
+    /// Adds one model call, whose words go beside the findings.
+    pub explain: bool,
+    /// Raises the proposed fixes as actions.
+    pub fix: bool,
+    /// Limits `fix` to this finding.
+    pub finding_id: Option<String>,
+}
+
 /// What a turn tells its surface: `Session` first, then one `Message` or `Error` just before `Done`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", content = "data", rename_all = "lowercase")]
@@ -99,11 +120,12 @@ pub enum Event {
         session_id: String,
     },
     Progress(Progress),
-    /// Markdown, as it is written. Cards and outcomes come as `Action` instead.
+    /// Markdown, as it is written. Cards, outcomes and reports have events of their own.
     Delta {
         text: String,
     },
     Action(Box<Action>),
+    Report(Box<Report>),
     /// The whole answer, cards included. `status` is the gravest status that the turn ended on.
     Message {
         session_id: String,

@@ -5,12 +5,16 @@ use serde_json::{Map, Value};
 
 /// Each command's usage, and what it does.
 pub const COMMANDS: &[(&str, &str)] = &[
+    ("/triage [NAMESPACE]", "Find what is wrong, and why"),
+    ("/fix [ID]", "Preview the fixes that triage proposes, or one finding's"),
+    ("/mute ID DURATION REASON", "Leave a finding out of reports for a while"),
     ("/call TOOL key=value", "Run one tool through the gate"),
     ("/actions", "List recent actions"),
     ("/approve ID", "Run an action that waits for you"),
     ("/deny ID", "Refuse an action"),
-    ("/undo ID", "Propose the inverse of an applied action"),
+    ("/undo [ID]", "Propose the inverse of an applied action, or of your latest"),
     ("/retry ID", "Preview a stale, expired or failed action afresh"),
+    ("/audit", "Show the latest rows of the record"),
     ("/tools", "List the tools and their guards"),
     ("/whoami", "Show your role, the autonomy level and the model"),
     ("/help", "Show this list"),
@@ -37,6 +41,10 @@ pub(crate) enum Intent<'a> {
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Command<'a> {
+    Triage { namespaces: &'a str },
+    Fix(&'a str),
+    Mute { id: &'a str, duration: &'a str, reason: &'a str },
+    Audit,
     Call(Call),
     Undo(&'a str),
     Retry(&'a str),
@@ -110,7 +118,14 @@ fn command<'a>(name: &str, rest: &'a str, id: &'a str) -> Command<'a> {
             arguments(pairs)
                 .map_or_else(Command::Misspelt, |args| Command::Call(Call { tool: tool.into(), args }))
         }
-        "undo" if !id.is_empty() => Command::Undo(id),
+        "triage" => Command::Triage { namespaces: rest },
+        "fix" => Command::Fix(id),
+        "mute" if rest.split_whitespace().count() > 2 => {
+            let (duration, reason) = split_word(split_word(rest).1);
+            Command::Mute { id, duration, reason }
+        }
+        "audit" => Command::Audit,
+        "undo" => Command::Undo(id),
         "retry" if !id.is_empty() => Command::Retry(id),
         "actions" => Command::Actions,
         "tools" => Command::Tools,
@@ -207,7 +222,9 @@ mod tests {
             parse(r#"/call t a=x=y b='two words' c="it's" patch={"spec": {"replicas": 2}} e="#),
             Intent::Command(Command::Call(Call { tool: "t".into(), args }))
         );
-        for broken in ["/call", "/call t oops", "/call t a='open", "/call t a={", "/undo", "/trige"] {
+        for broken in
+            ["/call", "/call t oops", "/call t a='open", "/call t a={", "/retry", "/mute a 1h", "/trige"]
+        {
             assert!(matches!(parse(broken), Intent::Command(Command::Misspelt(_))), "{broken}");
         }
     }

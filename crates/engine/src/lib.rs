@@ -12,6 +12,7 @@ mod jobs;
 mod markdown;
 mod route;
 mod slots;
+mod triage;
 mod turn;
 
 use std::{num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
@@ -22,6 +23,7 @@ use orrery_model::Chain;
 use orrery_settings::{FromSetting, Seconds, SettingError, settings};
 use orrery_store::Store;
 pub use orrery_store::{AuditFilter, AuditRow, ChainStatus, Head, SessionSummary};
+pub use orrery_triage::{Finding, Report, Snapshot, Verdict};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use self::{
@@ -29,7 +31,7 @@ pub use self::{
     catalog::{Catalog, CatalogError, CatalogSettings},
     client::{
         Activity, AgentInfo, Answer, ChatRequest, Client, EngineError, Event, Me, Phase, Progress, Said,
-        SpecialistInfo, ToolInfo, Transcript,
+        SpecialistInfo, ToolInfo, Transcript, TriageRequest,
     },
     intent::{COMMANDS, is_decision, without_secrets},
 };

@@ -5,6 +5,7 @@ use orrery_core::{
     diff::FieldChange,
     layout::{self, Block},
 };
+use orrery_triage::Report;
 use serde_json::Value;
 
 pub(crate) fn escape(text: &str) -> String {
@@ -49,6 +50,32 @@ pub(crate) fn card(action: &Action) -> String {
     parts.push(notes.map(|note| format!("- {}", escape(&note))).collect::<Vec<_>>().join("\n"));
     parts.push(format!("Reply `approve {action_id}` or `deny {action_id}`."));
     parts.join("\n\n")
+}
+
+pub(crate) fn report(report: &Report) -> String {
+    const MOST_FINDINGS: usize = 20;
+    let findings = report.findings.iter().take(MOST_FINDINGS).map(|finding| {
+        let cause = format!("Cause: {} {}", finding.cause_in_words(), finding.provenance(report.at));
+        let affects = finding.affected_in_words().map(|affected| format!("Affects: {affected}"));
+        let evidence = finding.evidence.iter().map(|one| format!("{}: {}", one.source, one.text));
+        let lines = [cause]
+            .into_iter()
+            .chain(affects)
+            .chain(evidence)
+            .chain(finding.fix_in_words().map(|fix| format!("Fix: {fix}")));
+        let lines: String = lines.map(|line| format!("\n- {}", escape(&line))).collect();
+        format!("**{:?}: {}**\n{lines}", finding.severity, escape(&finding.title))
+    });
+    let more = report
+        .findings
+        .len()
+        .checked_sub(MOST_FINDINGS + 1)
+        .map(|more| format!("And {} more. Name a namespace to see them.", more + 1));
+    let holes = report
+        .coverage_holes
+        .iter()
+        .map(|hole| escape(&format!("Not checked: {} {}: {}", hole.system, hole.what, hole.why)));
+    [report.headline()].into_iter().chain(findings).chain(more).chain(holes).collect::<Vec<_>>().join("\n\n")
 }
 
 /// A tool's result as lists, tables and code blocks.

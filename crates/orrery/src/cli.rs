@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, builder::NonEmptyStringValueParser};
 use jiff::{Span, Timestamp, tz::TimeZone};
-use orrery_core::{Role, State};
+use orrery_core::{Role, State, survey::Severity};
 use orrery_engine::{AuditFilter, Head};
 use orrery_settings::FromSetting;
 use serde_json::{Map, Value};
@@ -38,6 +38,9 @@ pub(crate) struct Options {
     /// Read settings from this file. The environment wins over it
     #[arg(long, global = true, value_name = "FILE")]
     pub(crate) env_file: Option<PathBuf>,
+    /// Read a snapshot, or kubectl's output, instead of any live system
+    #[arg(long, global = true, value_name = "PATH")]
+    pub(crate) snapshot: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -74,6 +77,33 @@ pub(crate) enum Command {
 /// The commands that a person runs through the engine.
 #[derive(Subcommand)]
 pub(crate) enum Local {
+    /// Try Orrery on a recorded incident, with no set-up
+    Demo,
+    /// Find what is wrong, and why, with no model
+    Triage {
+        /// Look only here. May be repeated
+        #[arg(short, long = "namespace", value_name = "NAMESPACE", value_delimiter = ',')]
+        namespaces: Vec<String>,
+        /// Add a model's explanation
+        #[arg(long)]
+        explain: bool,
+        /// Raise the proposed fixes as actions
+        #[arg(long)]
+        fix: bool,
+        /// Exit with 3 if a finding is this grave: info, degraded or critical
+        #[arg(long, value_name = "SEVERITY", value_parser = word::<Severity>)]
+        fail_on: Option<Severity>,
+        /// List earlier runs instead
+        #[arg(long, conflicts_with_all = ["namespaces", "explain", "fix", "fail_on"])]
+        history: bool,
+    },
+    /// Save what triage reads, redacted
+    Snapshot {
+        file: PathBuf,
+        /// Save only this namespace. May be repeated
+        #[arg(short, long = "namespace", value_name = "NAMESPACE", value_delimiter = ',')]
+        namespaces: Vec<String>,
+    },
     /// Chat in the terminal
     Chat(ResumeOption),
     /// Ask one question. Piped input goes with it as data
@@ -111,7 +141,7 @@ pub(crate) enum Actions {
     /// List the latest actions
     List {
         /// Only those in this state, such as pending
-        #[arg(long, value_parser = state)]
+        #[arg(long, value_parser = word::<State>)]
         state: Option<State>,
         #[arg(long, default_value_t = 50)]
         limit: u32,
@@ -190,7 +220,7 @@ fn object(text: &str) -> serde_json::Result<Map<String, Value>> {
     serde_json::from_str(text)
 }
 
-fn state(text: &str) -> serde_json::Result<State> {
+fn word<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     serde_json::from_value(text.to_lowercase().into())
 }
 

@@ -1,10 +1,6 @@
 //! Reads every setting, and builds what depends on settings alone. Nothing here touches a target.
 
-use std::{
-    net::SocketAddr,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use etcetera::BaseStrategy;
 use orrery_api::{Authenticator, TokenSettings};
@@ -16,7 +12,9 @@ use orrery_model::{Chain, ModelSettings};
 use orrery_settings::{Declared, SettingError, Source, settings};
 use orrery_store::{Location, SecretKey, Store, StoreSettings};
 
-use crate::{cli::Options, logging::LogLevel};
+use tempfile::TempDir;
+
+use crate::{cli::Options, demo, logging::LogLevel, targets::Targets};
 
 settings! {
     pub(crate) struct ProcessSettings {
@@ -27,6 +25,8 @@ settings! {
         /// `error`, `warn`, `info` or `debug`. Unset, it is `info` for `serve`, which then logs each row of the
         /// record, and `warn` for the rest.
         log_level: Option<LogLevel> = "LOG_LEVEL",
+        /// A snapshot, or kubectl's output, to read instead of any live system. The store is then temporary.
+        snapshot: Option<PathBuf> = "ORRERY_SNAPSHOT",
     }
 }
 
@@ -43,13 +43,8 @@ pub const SETTINGS: &[(&str, &[&[Declared]])] = &[
 ];
 
 /// Someone who sets one of these relies on a protection, so ignoring it would be unsafe.
-const UNSUPPORTED: &[&str] = &[
-    "ORRERY_POLICY_CONFIG",
-    "ORRERY_IMPERSONATION",
-    "ORRERY_TOKEN_EXCHANGE_URL",
-    "ORRERY_SNAPSHOT",
-    "JWT_JWKS_URL",
-];
+const UNSUPPORTED: &[&str] =
+    &["ORRERY_POLICY_CONFIG", "ORRERY_IMPERSONATION", "ORRERY_TOKEN_EXCHANGE_URL", "JWT_JWKS_URL"];
 
 pub(crate) struct Config {
     pub(crate) process: ProcessSettings,
@@ -65,6 +60,8 @@ pub(crate) struct Stores {
     pub(crate) local: Location,
     pub(crate) server: Location,
     pub(crate) key: Option<SecretKey>,
+    /// Removes a temporary store.
+    _temporary: Option<TempDir>,
 }
 
 /// An engine, but for its store.
@@ -89,7 +86,7 @@ impl ProcessSettings {
 }
 
 impl Config {
-    pub(crate) fn load(options: &Options) -> anyhow::Result<Self> {
+    pub(crate) fn load(options: &Options, is_demo: bool) -> anyhow::Result<Self> {
         let folders = etcetera::choose_base_strategy().ok();
         let usual_file = folders
             .as_ref()
@@ -109,19 +106,43 @@ impl Config {
         let declared: Vec<_> = SETTINGS.iter().flat_map(|(_, groups)| groups.concat()).collect();
         let unknown = source.unknown_names(&declared)?;
 
-        let home = folders.as_ref().map(BaseStrategy::home_dir);
+        let process = ProcessSettings::read(&source)?;
+        let snapshot = options.snapshot.as_ref().or(process.snapshot.as_ref());
+        let build = |targets: Targets| {
+            anyhow::Ok(Catalog::build(targets.specialists(), &CatalogSettings::read(&source)?)?)
+        };
+        let catalog = match snapshot {
+            _ if is_demo => demo::first_catalog(),
+            Some(path) => build(Targets::recorded_at(path)?)?,
+            None => build(Targets::live(
+                &source,
+                folders.as_ref().map(|folders| folders.home_dir().join(".kube/config")),
+            )?)?,
+        };
+        let usual_folder = folders.as_ref().map(|folders| folders.data_dir().join("orrery"));
+        let stores =
+            if is_demo || snapshot.is_some() { Stores::temporary()? } else { stores(&source, usual_folder)? };
         Ok(Self {
             warnings: unknown.iter().map(|name| format!("{name} is not a setting, and is ignored")).collect(),
-            process: ProcessSettings::read(&source)?,
-            stores: stores(&source, folders.as_ref().map(|folders| folders.data_dir().join("orrery")))?,
+            process,
+            stores,
             authenticator: Authenticator::new(TokenSettings::read(&source)?)?,
             blueprint: Blueprint {
                 gate: GateSettings::read(&source)?,
                 turn: TurnSettings::read(&source)?,
                 model: ModelSettings::read(&source)?.chain()?,
-                catalog: catalog(&source, home)?,
+                catalog,
             },
         })
+    }
+}
+
+impl Stores {
+    fn temporary() -> std::io::Result<Self> {
+        let temporary = TempDir::new()?;
+        let (folder, store) =
+            (temporary.path().into(), Location::Sqlite(temporary.path().join("snapshot.db")));
+        Ok(Self { folder, local: store.clone(), server: store, key: None, _temporary: Some(temporary) })
     }
 }
 
@@ -134,18 +155,7 @@ fn stores(source: &Source, usual_folder: Option<PathBuf>) -> Result<Stores, Sett
         local: Location::Sqlite(folder.join("local.db")),
         server: database_url.map_or_else(|| Location::Sqlite(folder.join("orrery.db")), Location::Postgres),
         key: secret_key,
+        _temporary: None,
         folder,
     })
-}
-
-fn catalog(source: &Source, home: Option<&Path>) -> anyhow::Result<Catalog> {
-    let usual_kubeconfig = home.map(|home| home.join(".kube/config"));
-    let specialists = vec![
-        orrery_k8s::specialist(orrery_k8s::Clusters::configured(
-            &K8sSettings::read(source)?,
-            usual_kubeconfig,
-        )?),
-        orrery_kafka::specialist(orrery_kafka::Clusters::configured(&KafkaSettings::read(source)?)?),
-    ];
-    Ok(Catalog::build(specialists, &CatalogSettings::read(source)?)?)
 }

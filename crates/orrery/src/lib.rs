@@ -2,10 +2,12 @@
 
 mod cli;
 mod config;
+mod demo;
 mod doctor;
 mod local;
 mod logging;
 mod serve;
+mod targets;
 
 use std::{io::IsTerminal, process::ExitCode, time::Duration};
 
@@ -62,9 +64,10 @@ async fn run(Cli { options, command, resume }: Cli, screen: Screen) -> anyhow::R
     if command.is_none() && !std::io::stdin().is_terminal() {
         anyhow::bail!("There is no terminal to chat on. To ask about piped text, use `orrery ask QUESTION`.");
     }
+    let is_demo = matches!(command, Some(Command::Local(cli::Local::Demo)));
     let is_server = matches!(command, Some(Command::Serve));
     let config = || {
-        let config = Config::load(&options)?;
+        let config = Config::load(&options, is_demo)?;
         logging::start(config.process.log_level, is_server);
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         anyhow::Ok(config)

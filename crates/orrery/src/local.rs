@@ -3,7 +3,7 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use orrery_core::{Actor, Call, Decision, Identity, Role};
-use orrery_engine::{AuditFilter, Engine, EngineError};
+use orrery_engine::{AuditFilter, Engine, EngineError, TriageRequest};
 use orrery_store::Store;
 use orrery_terminal::{Exit, Resume, Screen, Terminal};
 use tokio::signal::ctrl_c;
@@ -11,6 +11,7 @@ use tokio::signal::ctrl_c;
 use crate::{
     cli::{Actions, Audit, Local, Options},
     config::Config,
+    demo::Tour,
 };
 
 /// The credentials are the user's own, so a lower role only guards them against a slip.
@@ -33,12 +34,13 @@ pub(crate) async fn run(
         _ => Store::open(&stores.local, stores.key.as_ref()).await?,
     };
     let engine = blueprint.build(store)?;
-    let terminal = Terminal::new(Arc::new(engine.acting_as(user(options.role))), screen);
+    let role = options.role.or(matches!(command, Local::Demo).then_some(Role::Viewer));
+    let terminal = Terminal::new(Arc::new(engine.acting_as(user(role))), screen);
 
     // In a turn, Ctrl-C cancels the turn. Elsewhere it ends the command, though never a change halfway.
-    let is_turn = matches!(command, Local::Chat(_) | Local::Ask { .. });
+    let is_turn = matches!(command, Local::Demo | Local::Chat(_) | Local::Ask { .. });
     let exit = tokio::select! {
-        exit = dispatch(command, terminal, &stores.folder) => exit,
+        exit = dispatch(command, terminal, &engine, &stores.folder) => exit,
         _ = ctrl_c(), if !is_turn => Ok(Exit::Error),
     };
     leave(&engine, process.grace(), screen).await;
@@ -57,12 +59,25 @@ async fn leave(engine: &Engine, grace: Duration, screen: Screen) {
     }
 }
 
-async fn dispatch(command: Local, terminal: Terminal, folder: &Path) -> Result<Exit, EngineError> {
+async fn dispatch(
+    command: Local,
+    terminal: Terminal,
+    engine: &Engine,
+    folder: &Path,
+) -> Result<Exit, EngineError> {
     match command {
         Local::Chat(option) => {
             let resume = option.resume.map(|id| id.map_or(Resume::Latest, Resume::Session));
-            terminal.chat(resume, &folder.join("history")).await
+            terminal.chat(resume, &folder.join("history"), None).await
         }
+        Local::Demo => {
+            terminal.chat(None, &folder.join("history"), Some(&mut Tour::new(engine.clone()))).await
+        }
+        Local::Triage { history: true, .. } => terminal.triage_runs().await,
+        Local::Triage { namespaces, explain, fix, fail_on, .. } => {
+            terminal.triage(TriageRequest { namespaces, explain, fix, finding_id: None }, fail_on).await
+        }
+        Local::Snapshot { file, namespaces } => terminal.snapshot(&file, &namespaces).await,
         Local::Ask { text } => terminal.ask(text.join(" ")).await,
         Local::Call { tool, pairs, args } => {
             let mut args = args.unwrap_or_default();

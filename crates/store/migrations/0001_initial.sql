@@ -73,3 +73,16 @@ CREATE TABLE results (
     body TEXT NOT NULL,
     PRIMARY KEY (session_id, handle)
 );
+
+CREATE TABLE triage_runs (
+    id TEXT PRIMARY KEY,
+    owner TEXT NOT NULL,
+    at_ms BIGINT NOT NULL,
+    report TEXT NOT NULL
+);
+CREATE INDEX triage_runs_by_owner ON triage_runs (owner, at_ms);
+
+CREATE TABLE mutes (
+    finding_id TEXT PRIMARY KEY,
+    until_ms BIGINT NOT NULL
+);

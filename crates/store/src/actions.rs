@@ -129,7 +129,7 @@ impl Store {
     }
 
     /// Commits `update` and `entry` together, or neither if the update matches no row.
-    async fn update_with(&self, update: Statement<'_>, entry: Entry) -> Result<bool> {
+    pub(crate) async fn update_with(&self, update: Statement<'_>, entry: Entry) -> Result<bool> {
         let mut recording = self.begin_recording().await?;
         if update.execute(&mut *recording.transaction).await?.rows_affected() == 0 {
             return Ok(false);

@@ -8,6 +8,7 @@ mod database;
 mod keys;
 mod migrate;
 mod sessions;
+mod triage;
 
 use std::{path::PathBuf, sync::Arc};
 

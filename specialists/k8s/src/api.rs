@@ -5,7 +5,8 @@ use std::{sync::Arc, time::Duration};
 use bytes::Bytes;
 use http::{Method, Request, StatusCode, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use orrery_core::{ApplyPermit, ClusterRef, ToolError};
+use jiff::Timestamp;
+use orrery_core::{ApplyPermit, ClusterRef, ToolError, text::span};
 use orrery_net::root_cause;
 use serde::{
     Deserialize,
@@ -16,6 +17,8 @@ use serde_json::Value;
 use crate::{
     clusters::Connection,
     names::{NAMESPACES, Url},
+    objects::time,
+    recording::Coverage,
 };
 
 pub(crate) type Result<T> = std::result::Result<T, ToolError>;
@@ -24,7 +27,10 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(25);
 const MOST_BYTES: usize = 128 << 20;
 const PAGE: usize = 1000;
 
-const JSON: &str = "application/json";
+/// How a recording says that it was not there to see.
+pub(crate) const NOT_RECORDED: StatusCode = StatusCode::NOT_IMPLEMENTED;
+
+pub(crate) const JSON: &str = "application/json";
 /// Asks for metadata alone, so that a Secret's values never travel.
 pub(crate) const ONLY_METADATA: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
@@ -60,6 +66,28 @@ struct Cursor {
 impl Api {
     pub(crate) fn new(client: kube::Client, cluster: ClusterRef, connection: Arc<Connection>) -> Self {
         Self { client, cluster, connection }
+    }
+
+    pub(crate) fn coverage(&self) -> Option<Arc<Coverage>> {
+        self.connection.coverage.clone()
+    }
+
+    /// The cluster's present, which for a recording is when it was made.
+    pub(crate) fn now(&self) -> Timestamp {
+        self.connection.coverage.as_ref().map_or_else(Timestamp::now, |coverage| coverage.now)
+    }
+
+    pub(crate) fn age(&self, since: Option<Timestamp>) -> Option<String> {
+        since.map(|since| span(self.now().as_second() - since.as_second()))
+    }
+
+    pub(crate) fn age_of(&self, object: &Value) -> Option<String> {
+        self.age(time(&object["metadata"]["creationTimestamp"]))
+    }
+
+    /// The kubeconfig's namespace.
+    pub(crate) fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
     }
 
     pub(crate) async fn get<T: DeserializeOwned>(&self, url: &Url) -> Result<T> {
@@ -189,7 +217,7 @@ impl Api {
     }
 
     fn unreachable(&self, cause: &str) -> ToolError {
-        let ClusterRef { name, address } = &self.cluster;
+        let ClusterRef { name, address, .. } = &self.cluster;
         ToolError::Unavailable(format!(
             "Cannot reach Kubernetes cluster {name} at {address}: {cause}. Check the network and the kubeconfig."
         ))
@@ -212,6 +240,7 @@ impl Api {
                     "Cluster {name} does not accept the kubeconfig's credentials. Renew them."
                 ))
             }
+            _ if status == NOT_RECORDED => ToolError::Rejected(format!("{said}.")),
             403 => ToolError::Rejected(format!("Kubernetes refused: {said}.")),
             404 => ToolError::NotFound(format!("{said}. Check the name and the namespace.")),
             409 => ToolError::Conflict(format!("{said}.")),

@@ -11,7 +11,10 @@ use orrery_net::root_cause;
 use orrery_settings::{SettingError, settings};
 use tokio::sync::Mutex;
 
-use crate::api::Api;
+use crate::{
+    api::Api,
+    recording::{self, Coverage, Recording},
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -30,11 +33,14 @@ settings! {
 enum Recipe {
     Context(Arc<Kubeconfig>, String),
     InCluster(Box<Config>),
+    /// Any tower service, such as one that answers from a recording.
     Given(Client),
 }
 
 pub(crate) struct Connection {
     recipe: Recipe,
+    /// What it holds, if it is a recording.
+    pub(crate) coverage: Option<Arc<Coverage>>,
     client: Mutex<Option<Client>>,
 }
 
@@ -57,9 +63,9 @@ impl Clusters {
             }
             if let Ok(config) = Config::incluster() {
                 clusters.add(
-                    "in-cluster",
-                    config.cluster_url.to_string(),
+                    ClusterRef::live("in-cluster", &config.cluster_url.to_string()),
                     Recipe::InCluster(Box::new(config)),
+                    None,
                 );
             }
             return Ok(clusters);
@@ -79,22 +85,24 @@ impl Clusters {
                     format!("names context {name}, for which the kubeconfig has no server; it has {known}"),
                 )
             })?;
-            clusters.add(name, server, Recipe::Context(kubeconfig.clone(), name.clone()));
+            clusters.add(
+                ClusterRef::live(name, &server),
+                Recipe::Context(kubeconfig.clone(), name.clone()),
+                None,
+            );
         }
         Ok(clusters)
     }
 
-    /// One cluster that is whatever stands behind `client`, which may be any tower service.
-    pub fn behind(name: &str, address: &str, client: Client) -> Self {
-        let mut clusters = Self::default();
-        clusters.add(name, address.into(), Recipe::Given(client));
-        clusters
+    pub fn add_recording(&mut self, name: &str, recording: Recording) {
+        let coverage = Arc::new(recording.coverage());
+        self.add(ClusterRef::recorded(name), Recipe::Given(recording::client(recording)), Some(coverage));
     }
 
-    fn add(&mut self, name: &str, address: String, recipe: Recipe) {
-        if self.names.iter().all(|known| known.name != name) {
-            self.names.push(ClusterRef { name: name.into(), address });
-            self.connections.push(Arc::new(Connection { recipe, client: Mutex::default() }));
+    fn add(&mut self, cluster: ClusterRef, recipe: Recipe, coverage: Option<Arc<Coverage>>) {
+        if self.names.iter().all(|known| known.name != cluster.name) {
+            self.names.push(cluster);
+            self.connections.push(Arc::new(Connection { recipe, coverage, client: Mutex::default() }));
         }
     }
 }

@@ -17,6 +17,8 @@ const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGrou
 pub(crate) struct Served {
     pub(crate) group: String,
     pub(crate) resource: Resource,
+    /// Whether this is the version to read its kind in.
+    pub(crate) is_preferred: bool,
     /// Its plural, singular, kind and short names, in lower case.
     spellings: Vec<String>,
 }
@@ -33,7 +35,7 @@ impl Api {
         let (core, named) = (Url::default().then("api"), Url::default().then("apis"));
         let (core, named): (Value, Value) =
             tokio::try_join!(self.get_as(&core, AGGREGATED), self.get_as(&named, AGGREGATED))?;
-        let mut served = Vec::new();
+        let (mut served, mut seen) = (Vec::new(), std::collections::HashSet::new());
         for group in each(&core["items"]).chain(each(&named["items"])) {
             let name = text(&group["metadata"]["name"]);
             for version in each(&group["versions"]) {
@@ -47,6 +49,7 @@ impl Api {
                         [plural, kind, &one["singularResource"]].into_iter().chain(each(&one["shortNames"]));
                     Served {
                         group: name.into(),
+                        is_preferred: seen.insert((name, text(plural))),
                         spellings: spellings.map(|spelling| text(spelling).to_lowercase()).collect(),
                         resource: Resource {
                             api_version: api_version.clone().into(),

@@ -8,16 +8,21 @@ mod names;
 mod objects;
 mod prelude;
 mod reads;
+mod recording;
+mod triage;
 
 use orrery_core::Specialist;
 
-pub use self::clusters::{Clusters, K8sSettings};
 use self::{
     changes::{eviction, nodes as cordons, patch, rollout, scale},
     reads::{
         changes as recent, cluster, config, events, logs, metrics, owners, pods, resources, services,
         workloads,
     },
+};
+pub use self::{
+    clusters::{Clusters, K8sSettings},
+    recording::Recording,
 };
 
 const BRIEF: &str = "\
@@ -69,5 +74,6 @@ pub fn specialist(clusters: Clusters) -> Specialist {
     .change::<patch::PatchDeployment>()
     .change::<patch::PatchStatefulset>()
     .change::<eviction::EvictPod>()
+    .collector::<triage::Triage>()
     .build()
 }

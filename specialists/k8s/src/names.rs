@@ -82,7 +82,7 @@ macro_rules! reads_as_text {
 reads_as_text!(Name, Namespace);
 
 /// A kind of object, as the API serves it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Resource {
     /// `v1`, or `group/version`.
     pub(crate) api_version: Cow<'static, str>,
@@ -116,11 +116,28 @@ resources! {
     CONTROLLER_REVISIONS = "apps/v1" "controllerrevisions" "ControllerRevision" true;
     AUTOSCALERS = "autoscaling/v2" "horizontalpodautoscalers" "HorizontalPodAutoscaler" true;
     ENDPOINT_SLICES = "discovery.k8s.io/v1" "endpointslices" "EndpointSlice" true;
+    SERVICE_ACCOUNTS = "v1" "serviceaccounts" "ServiceAccount" true;
+    CLAIMS = "v1" "persistentvolumeclaims" "PersistentVolumeClaim" true;
+    QUOTAS = "v1" "resourcequotas" "ResourceQuota" true;
+    LIMIT_RANGES = "v1" "limitranges" "LimitRange" true;
+    DAEMON_SETS = "apps/v1" "daemonsets" "DaemonSet" true;
+    JOBS = "batch/v1" "jobs" "Job" true;
+    CRON_JOBS = "batch/v1" "cronjobs" "CronJob" true;
+    BUDGETS = "policy/v1" "poddisruptionbudgets" "PodDisruptionBudget" true;
+    STORAGE_CLASSES = "storage.k8s.io/v1" "storageclasses" "StorageClass" false;
+    INGRESSES = "networking.k8s.io/v1" "ingresses" "Ingress" true;
+    NETWORK_POLICIES = "networking.k8s.io/v1" "networkpolicies" "NetworkPolicy" true;
+    VALIDATING_WEBHOOKS = "admissionregistration.k8s.io/v1" "validatingwebhookconfigurations" "ValidatingWebhookConfiguration" false;
+    MUTATING_WEBHOOKS = "admissionregistration.k8s.io/v1" "mutatingwebhookconfigurations" "MutatingWebhookConfiguration" false;
     NODE_METRICS = "metrics.k8s.io/v1beta1" "nodes" "NodeMetrics" false;
     POD_METRICS = "metrics.k8s.io/v1beta1" "pods" "PodMetrics" true;
 }
 
 impl Resource {
+    pub(crate) fn group(&self) -> &str {
+        self.api_version.rsplit_once('/').map_or("", |(group, _)| group)
+    }
+
     /// The objects in one namespace, or in all.
     pub(crate) fn all(&self, namespace: Option<&str>) -> Url {
         let root = Url::of_version(&self.api_version);

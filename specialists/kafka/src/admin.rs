@@ -1,28 +1,29 @@
 //! The seam between the tools and a Kafka cluster, in our own types.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use orrery_core::{ApplyPermit, ToolError};
+use serde::{Deserialize, Serialize};
 
 pub(crate) type Result<T> = std::result::Result<T, ToolError>;
 
 /// An offset for each topic and partition.
 pub type Offsets = BTreeMap<(String, i32), i64>;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ClusterState {
     pub id: String,
     pub brokers: Vec<Broker>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Broker {
     pub id: i32,
     pub address: String,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Topic {
     pub name: String,
     /// Tells a topic from a later one of the same name. Empty in a listing, and before Kafka 2.8.
@@ -30,7 +31,7 @@ pub struct Topic {
     pub partitions: Vec<Partition>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Partition {
     pub id: i32,
     pub leader: Option<i32>,
@@ -38,7 +39,7 @@ pub struct Partition {
     pub in_sync: Vec<i32>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TopicSetting {
     pub name: String,
     /// `None` for a value that the broker keeps secret.
@@ -47,15 +48,17 @@ pub struct TopicSetting {
     pub overridden: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Group {
     pub id: String,
     pub state: String,
     pub members: Vec<Member>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Member {
+    /// New each time that it joins.
+    pub id: String,
     pub client_id: String,
     pub host: String,
     pub assigned: Vec<(String, i32)>,
@@ -97,10 +100,19 @@ pub enum Write {
 /// No read creates a topic, joins a group or commits an offset.
 #[async_trait]
 pub trait Admin: Send + Sync {
+    /// The cluster's present, which for a recording is when it was made.
+    fn now_ms(&self) -> i64;
+    /// The cluster a little later. A recording gives its next sample, if it has one.
+    async fn after(self: Arc<Self>, wait: Duration) -> Option<Arc<dyn Admin>>;
     async fn cluster(&self) -> Result<ClusterState>;
     async fn topics(&self) -> Result<Vec<Topic>>;
     async fn topic(&self, name: &str) -> Result<Option<Topic>>;
-    async fn settings(&self, topic: &str) -> Result<Vec<TopicSetting>>;
+    /// The settings of those of the topics that exist: these keys at least, or with none, all.
+    async fn settings(
+        &self,
+        topics: Vec<String>,
+        keys: &'static [&'static str],
+    ) -> Result<BTreeMap<String, Vec<TopicSetting>>>;
     async fn group_ids(&self) -> Result<Vec<String>>;
     /// Those of the groups that exist.
     async fn groups(&self, ids: Vec<String>) -> Result<Vec<Group>>;
@@ -118,6 +130,12 @@ impl Partition {
             None => Some("offline"),
             Some(_) => (self.in_sync.len() < self.replicas.len()).then_some("under-replicated"),
         }
+    }
+}
+
+impl Group {
+    pub(crate) fn is_settled(&self) -> bool {
+        matches!(self.state.as_str(), "Stable" | "Empty")
     }
 }
 

@@ -5,7 +5,7 @@ use std::{ops::Deref, sync::Arc};
 use orrery_core::{ClusterRef, Connector, ReadPermit, ToolError};
 use orrery_settings::SettingError;
 
-use crate::{Admin, Group, KafkaSettings, Offsets, Position, Topic, admin::Result, live::Live};
+use crate::{Admin, Group, KafkaSettings, Offsets, Position, Topic, TopicSetting, admin::Result, live::Live};
 
 #[derive(Default)]
 pub struct Clusters {
@@ -15,20 +15,17 @@ pub struct Clusters {
 
 impl Clusters {
     pub fn configured(settings: &KafkaSettings) -> std::result::Result<Self, SettingError> {
-        let address = settings.bootstrap_servers.join(",");
-        Ok(if address.is_empty() {
-            Self::default()
-        } else {
-            Self::behind("main", &address, Live::new(settings)?)
-        })
+        let (mut clusters, address) = (Self::default(), settings.bootstrap_servers.join(","));
+        if !address.is_empty() {
+            clusters.add(ClusterRef::live("main", &address), Live::new(settings)?);
+        }
+        Ok(clusters)
     }
 
-    /// One cluster that is whatever stands behind `admin`.
-    pub fn behind(name: &str, address: &str, admin: impl Admin + 'static) -> Self {
-        Self {
-            names: vec![ClusterRef { name: name.into(), address: address.into() }],
-            admins: vec![Arc::new(admin)],
-        }
+    /// Adds a cluster that is whatever stands behind `admin`.
+    pub fn add(&mut self, cluster: ClusterRef, admin: impl Admin + 'static) {
+        self.names.push(cluster);
+        self.admins.push(Arc::new(admin));
     }
 }
 
@@ -51,6 +48,7 @@ impl Connector for Clusters {
 }
 
 /// One cluster, as a tool sees it.
+#[derive(Clone)]
 pub struct Kafka(Arc<dyn Admin>);
 
 impl Deref for Kafka {
@@ -62,6 +60,14 @@ impl Deref for Kafka {
 }
 
 impl Kafka {
+    pub(crate) async fn after(&self, wait: std::time::Duration) -> Option<Self> {
+        self.0.clone().after(wait).await.map(Self)
+    }
+
+    pub(crate) async fn settings_of(&self, topic: &str) -> Result<Vec<TopicSetting>> {
+        Ok(self.settings(vec![topic.into()], &[]).await?.remove(topic).unwrap_or_default())
+    }
+
     pub(crate) async fn existing_topic(&self, name: &str) -> Result<Topic> {
         let missing = || {
             ToolError::NotFound(format!("There is no topic {name}. list_kafka_topics shows those there are."))

@@ -7,7 +7,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use crate::{Group, Topic, admin::Result, clusters::Kafka};
 
 /// Kafka gives one group's offsets a request, so this many are asked for at once.
-const CONCURRENT_GROUPS: usize = 32;
+pub(crate) const CONCURRENT_GROUPS: usize = 32;
 
 pub(crate) struct PartitionLag {
     pub(crate) topic: String,

@@ -8,6 +8,8 @@ mod live;
 mod names;
 mod prelude;
 mod reads;
+mod recording;
+mod triage;
 
 use orrery_core::Specialist;
 
@@ -17,6 +19,7 @@ pub use self::{
     },
     clusters::Clusters,
     live::KafkaSettings,
+    recording::Recording,
 };
 use self::{
     changes::{configs, groups as group_changes, offsets, topics as topic_changes},
@@ -50,5 +53,6 @@ pub fn specialist(clusters: Clusters) -> Specialist {
         .change::<topic_changes::DeleteKafkaTopic>()
         .change::<offsets::ResetConsumerGroupOffsets>()
         .change::<group_changes::DeleteConsumerGroup>()
+        .collector::<triage::Triage>()
         .build()
 }

@@ -1,9 +1,10 @@
 //! The interactive chat.
 
-use std::{io::IsTerminal, path::Path};
+use async_trait::async_trait;
+use std::{io::IsTerminal, path::Path, sync::Arc};
 
 use console::style;
-use orrery_engine::{ChatRequest, EngineError, Me, is_decision, without_secrets};
+use orrery_engine::{ChatRequest, Client, EngineError, Me, is_decision, without_secrets};
 use rustyline::{CompletionType, Config, Editor, error::ReadlineError, history::FileHistory};
 
 use crate::{Exit, Result, Screen, Terminal, complete::Completions, draw};
@@ -14,6 +15,17 @@ const COMPLETED_ACTIONS: u32 = 20;
 pub enum Resume {
     Latest,
     Session(String),
+}
+
+/// Leads a person through a chat that is only a demonstration.
+#[async_trait]
+pub trait Guide: Send {
+    /// Markdown to begin with.
+    fn welcome(&self) -> &str;
+    /// The client for `/role NAME`.
+    fn switch(&self, role: &str) -> std::result::Result<Arc<dyn Client>, String>;
+    /// Markdown to show after a turn, if that turn calls for any.
+    async fn remark(&mut self) -> Option<&'static str>;
 }
 
 fn greeting(me: &Me) -> String {
@@ -31,7 +43,12 @@ fn greeting(me: &Me) -> String {
 
 impl Terminal {
     /// Chats until the input ends. Typed lines are kept in `history`, unless they hold a secret.
-    pub async fn chat(mut self, resume: Option<Resume>, history: &Path) -> Result<Exit> {
+    pub async fn chat(
+        mut self,
+        resume: Option<Resume>,
+        history: &Path,
+        mut guide: Option<&mut dyn Guide>,
+    ) -> Result<Exit> {
         self.is_chat = true;
         let unusable = |error: ReadlineError| {
             EngineError::Unavailable(format!("Cannot read from the terminal: {error}."))
@@ -39,6 +56,9 @@ impl Terminal {
         let attended = self.screen == Screen::Attended;
         if attended {
             self.screen.print(&greeting(&self.client.me().await?));
+        }
+        if let Some(guide) = &guide {
+            self.screen.print(&format!("{}\n", draw::markdown(guide.welcome(), self.screen.width())));
         }
         let mut session_id = self.resume(resume).await?;
 
@@ -78,7 +98,20 @@ impl Terminal {
                 "" => continue,
                 "/exit" | "/quit" | "exit" | "quit" => return Ok(Exit::Done),
                 "/new" => session_id = None,
-                typed if is_decision(typed) && !std::io::stdin().is_terminal() => {
+                typed
+                    if typed.starts_with("/role")
+                        && let Some(guide) = &guide =>
+                {
+                    match guide.switch(typed["/role".len()..].trim()) {
+                        Ok(client) => {
+                            self.screen.print(&format!("Your role is {}.", client.me().await?.role));
+                            self.client = client;
+                        }
+                        Err(problem) => self.screen.error(&problem),
+                    }
+                }
+                // A demonstration changes nothing real, so it may be scripted.
+                typed if is_decision(typed) && guide.is_none() && !std::io::stdin().is_terminal() => {
                     self.screen.error("Piped text cannot decide an action. Use `orrery actions approve ID`.");
                 }
                 _ => {
@@ -87,6 +120,11 @@ impl Terminal {
                         self.screen.error(&error.to_string());
                     }
                 }
+            }
+            if let Some(guide) = &mut guide
+                && let Some(remark) = guide.remark().await
+            {
+                self.screen.print(&format!("\n{}", draw::markdown(remark, self.screen.width())));
             }
             if !self.screen.is_json() {
                 self.screen.print("");

@@ -8,6 +8,7 @@ mod draw;
 mod input;
 mod live;
 mod screen;
+mod triage;
 mod turn;
 
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use orrery_engine::{Client, EngineError};
 use serde_json::json;
 
 pub use self::{
-    chat::Resume,
+    chat::{Guide, Resume},
     draw::{Check, Health},
     screen::Screen,
 };
@@ -28,6 +29,8 @@ pub use self::{
 pub enum Exit {
     Done = 0,
     Error = 1,
+    /// Triage could not look at everything.
+    Incomplete = 2,
     Refused = 3,
     /// An action waits for approval.
     Waiting = 4,

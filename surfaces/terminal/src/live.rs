@@ -122,6 +122,10 @@ impl Live {
         );
     }
 
+    pub(crate) fn suspend(&self, print: impl FnOnce()) {
+        self.area.suspend(print);
+    }
+
     fn retire(&self, line: &ProgressBar) {
         line.finish_and_clear();
         self.area.remove(line);

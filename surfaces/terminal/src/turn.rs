@@ -86,6 +86,10 @@ impl Terminal {
                     live.print(&self.ending(&action), false);
                     kept.push(Event::Action(action));
                 }
+                Some(Event::Report(report)) if self.screen != Screen::Json => {
+                    live.print(&draw::report(&report, self.screen.width()), false);
+                    live.suspend(|| self.suggest_fixing(&report));
+                }
                 Some(event) => kept.push(event),
             }
         }

@@ -6,6 +6,8 @@ create() {
   topic 3
   consumers 3 500
   burst 300
+  seq 20 | send -p 1
+  await group_is '.[1].offset != null'
   echo poison | send -p 1
   burst 9000
   producer shop 100

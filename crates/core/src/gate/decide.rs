@@ -129,7 +129,7 @@ impl Gate {
             )));
         }
         // Today's policy and catalog decide, with the role that the approver holds now.
-        let origin = Origin { actor, agent: None, session_id: stored.action.session_id.as_deref() };
+        let origin = Origin { session_id: stored.action.session_id.as_deref(), ..Origin::direct(actor) };
         let Admitted { tool, prepared, .. } = self
             .admit(origin, tools, &stored.call())
             .map_err(|outcome| DecideError::Forbidden(outcome.message().unwrap_or_default()))?;

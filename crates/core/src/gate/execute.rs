@@ -141,6 +141,9 @@ impl Approved {
                 Err(error) => return stale(error.to_string()),
             };
             match bounded(self.body.apply(permit, Plans { approved: sealed.plan.clone(), current })).await {
+                Ok(_) if self.prepared.is_recording => {
+                    return (State::Applied, "The snapshot's copy in memory was edited.".into());
+                }
                 Ok(result) => return (State::Applied, result),
                 Err(ToolError::Conflict(_)) => {}
                 Err(ToolError::Unavailable(why)) => {
@@ -157,7 +160,11 @@ impl Approved {
 
     async fn verify_and_record(&self, permit: &ReadPermit) {
         let look = || bounded(self.body.observe(permit, self.stored.sealed.plan.clone()));
-        let (outcome, detail) = watch(look).await;
+        let (outcome, detail) = if self.prepared.is_recording {
+            (VerifyOutcome::Unobserved, "nothing runs in a snapshot".into())
+        } else {
+            watch(look).await
+        };
         let verification = Verification { outcome, detail: redact::text(&detail).into_owned() };
         let entry = self.entry(Event::Verification, outcome.as_str()).with("message", detail);
         if let Err(error) = self.gate.ledger.verified(self.id(), &verification, entry.clone()).await {

@@ -1,5 +1,6 @@
 //! The one road that every call takes.
 
+mod collect;
 mod decide;
 mod execute;
 mod outcome;
@@ -14,6 +15,7 @@ use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
 pub use self::{
+    collect::Collected,
     decide::DecideError,
     outcome::Outcome,
     permit::{ApplyPermit, ReadPermit},
@@ -48,12 +50,14 @@ pub struct Origin<'a> {
     /// The agent whose model chose the call, if one did.
     pub agent: Option<&'a str>,
     pub session_id: Option<&'a str>,
+    /// The finding whose fix this is, if it is one.
+    pub finding_id: Option<&'a str>,
 }
 
 impl<'a> Origin<'a> {
     /// A call that the actor made themselves, outside any conversation.
     pub fn direct(actor: &'a Actor) -> Self {
-        Self { actor, agent: None, session_id: None }
+        Self { actor, agent: None, session_id: None, finding_id: None }
     }
 
     pub fn entry(&self, event: Event, tool: &str, outcome: &str) -> Entry {
@@ -191,7 +195,12 @@ fn draft(
     role: Role,
     found: Proposal<Value>,
 ) -> StoredAction {
-    let Proposal { summary, precondition, plan, diff, impact, reverted_by, undo } = found;
+    let Proposal { summary, precondition, plan, diff, mut impact, reverted_by, undo } = found;
+    impact.extend(
+        prepared
+            .is_recording
+            .then(|| "This is a snapshot: the change edits a copy in memory, and no real system.".into()),
+    );
     let shown = |lines: Vec<String>| lines.iter().map(|line| redact::text(line).into_owned()).collect();
     let preview = Preview {
         summary: redact::text(&summary).into_owned(),
@@ -217,7 +226,7 @@ fn draft(
             preview,
             result: None,
             verification: None,
-            finding_id: None,
+            finding_id: origin.finding_id.map(Into::into),
             // The ledger sets these two from the database's clock.
             created_at: 0,
             expires_at: 0,

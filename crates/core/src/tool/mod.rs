@@ -102,6 +102,7 @@ pub(crate) struct Prepared {
     pub(crate) args: Value,
     pub(crate) target: Target,
     pub(crate) address: String,
+    pub(crate) is_recording: bool,
     pub(crate) guard: Guard,
     pub(crate) reason: String,
 }
@@ -169,6 +170,7 @@ impl Tool {
             args,
             target: Target { system: self.system.clone(), cluster: cluster.name.clone(), object },
             address: cluster.address.clone(),
+            is_recording: cluster.is_recording,
             guard,
             reason: reason.into(),
         })

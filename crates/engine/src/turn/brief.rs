@@ -6,12 +6,12 @@ use orrery_core::{Specialist, ToolSet};
 use orrery_model::ToolSpec;
 use serde_json::{Value, json};
 
-use crate::Catalog;
+use crate::{Catalog, triage::TRIAGE};
 
 pub(super) const DELEGATE: &str = "delegate";
 pub(super) const READ_RESULT: &str = "read_result";
 pub(super) const RESUME: &str = "resume_after_approval";
-pub(crate) const BUILT_IN_TOOLS: [&str; 3] = [DELEGATE, READ_RESULT, RESUME];
+pub(crate) const BUILT_IN_TOOLS: [&str; 4] = [TRIAGE, DELEGATE, READ_RESULT, RESUME];
 pub(super) const ROOT: &str = "orrery";
 
 const RULES: &str = "\
@@ -34,6 +34,8 @@ static READ_RESULT_ARGUMENTS: LazyLock<Value> = LazyLock::new(|| {
         "offset": {"type": "integer"},
         "path": {"type": "string", "description": "JSON pointer to a part, such as /items/0"}}})
 });
+static TRIAGE_ARGUMENTS: LazyLock<Value> =
+    LazyLock::new(|| json!({"type": "object", "properties": {"namespace": {"type": "string"}}}));
 static NO_ARGUMENTS: LazyLock<Value> = LazyLock::new(|| json!({"type": "object", "properties": {}}));
 
 pub(super) struct Agent<'a> {
@@ -55,6 +57,11 @@ impl<'a> Agent<'a> {
         let roster = format!("Specialists:\n{}", on.chain(off).collect::<Vec<_>>().join("\n"));
         let briefs = offered.iter().map(|specialist| specialist.brief.as_str());
         let built_in = [
+            ToolSpec {
+                name: TRIAGE,
+                description: "Checks every system and names each fault's cause, evidence and fix. Start here when something is wrong.",
+                parameters: &TRIAGE_ARGUMENTS,
+            },
             read_result(),
             ToolSpec {
                 name: DELEGATE,

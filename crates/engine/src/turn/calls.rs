@@ -89,7 +89,11 @@ impl Turn {
             _ => {}
         }
         let call = Call { tool: call.name.clone(), args: call.args.clone() };
-        let outcome = self.caller.engine.gate.call(origin, agent.tools, call).await;
+        let outcome = if agent.is_root {
+            self.caller.call_or_triage(origin, &self.catalog, agent.tools, call).await
+        } else {
+            self.caller.engine.gate.call(origin, agent.tools, call).await
+        };
         self.tally().note(&outcome);
         match outcome {
             Outcome::Success(result) => self.digested(result).await,

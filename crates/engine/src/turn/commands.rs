@@ -4,18 +4,44 @@ use orrery_core::{Outcome, State, digest, random_id};
 use serde_json::{Value, json};
 
 use super::{Turn, brief::ROOT};
-use crate::{COMMANDS, Client, EngineError, history::Item, intent::Command, markdown};
+use crate::{
+    AuditFilter, AuditRow, COMMANDS, Client, EngineError, Event, TriageRequest,
+    history::{Item, now},
+    intent::Command,
+    markdown,
+    triage::TRIAGE,
+};
 
 const ACTIONS_LISTED: u32 = 20;
 
 impl Turn {
     pub(super) async fn command(&self, items: &mut Vec<Item>, command: Command<'_>) {
-        match self.outcome_of(command).await {
+        match self.outcome_of(items, command).await {
+            Ok(Outcome::Success(Value::Null)) => {}
             Ok(Outcome::Success(result)) => self.say(items, markdown::result(&result)),
             Ok(outcome @ (Outcome::Pending(_) | Outcome::Refused(_))) => self.tally().note(&outcome),
             Ok(failed) => self.complain(items, &EngineError::Invalid(failed.message().unwrap_or_default())),
             Err(error) => self.complain(items, &error),
         }
+    }
+
+    /// Shows its own result, and so gives none.
+    async fn triage(&self, items: &mut Vec<Item>, request: TriageRequest) -> Result<Value, EngineError> {
+        let finish = self.start_progress(&random_id(4), ROOT, TRIAGE, &Value::Null);
+        let report = self.caller.run_triage(self.origin(None), &self.catalog, &request).await;
+        finish(if report.is_ok() { "success" } else { "error" });
+        let report = report?;
+        if request.fix {
+            report.notes.iter().for_each(|note| self.say(items, markdown::escape(note)));
+            report
+                .actions
+                .into_iter()
+                .for_each(|action| self.tally().note(&Outcome::Pending(Box::new(action))));
+        } else {
+            items.push(Item::Notice { at: now(), text: markdown::report(&report) });
+            self.emit(Event::Report(Box::new(report)));
+        }
+        Ok(Value::Null)
     }
 
     /// Tells the person why what they typed did nothing.
@@ -25,17 +51,45 @@ impl Turn {
         self.say(items, markdown::escape(&error.to_string()));
     }
 
-    async fn outcome_of(&self, command: Command<'_>) -> Result<Outcome, EngineError> {
+    async fn outcome_of(&self, items: &mut Vec<Item>, command: Command<'_>) -> Result<Outcome, EngineError> {
         let (gate, tools, origin) = (&self.caller.engine.gate, &self.catalog.tools, self.origin(None));
         let result = match command {
             Command::Call(call) => {
                 let finish = self.start_progress(&random_id(4), ROOT, &call.tool, &call.args);
-                let outcome = gate.call(origin, tools, call).await;
+                let outcome = self.caller.call_or_triage(origin, &self.catalog, tools, call).await;
                 finish(outcome.status());
                 match outcome {
                     Outcome::Success(result) => digest::fit(&result, self.room()),
                     other => return Ok(other),
                 }
+            }
+            Command::Triage { namespaces } => {
+                let namespaces = namespaces.split([' ', ',']).map(Into::into).collect();
+                self.triage(items, TriageRequest { namespaces, ..TriageRequest::default() }).await?
+            }
+            Command::Fix(id) => {
+                let finding_id = (!id.is_empty()).then(|| id.into());
+                self.triage(items, TriageRequest { fix: true, finding_id, ..TriageRequest::default() })
+                    .await?
+            }
+            Command::Mute { id, duration, reason } => self.caller.mute(origin, id, duration, reason).await?,
+            Command::Audit => {
+                let rows = self
+                    .caller
+                    .audit(&AuditFilter { limit: ACTIONS_LISTED, ..AuditFilter::default() })
+                    .await?;
+                let row = |AuditRow { seq, entry, .. }| json!({"seq": seq, "actor": entry.actor, "role": entry.role, "event": entry.event, "tool": entry.tool, "outcome": entry.outcome});
+                json!({"record": rows.into_iter().map(row).collect::<Vec<_>>()})
+            }
+            Command::Undo("") => {
+                let (applied, me) = (
+                    self.caller.actions(Some(State::Applied), ACTIONS_LISTED).await?,
+                    self.caller.actor.to_string(),
+                );
+                let none =
+                    || EngineError::NotFound("You have no applied action. Name one, as /undo ID.".into());
+                let latest = applied.iter().find(|action| action.requester == me).ok_or_else(none)?;
+                return Ok(gate.undo(origin, tools, &latest.action_id).await?);
             }
             Command::Undo(id) => return Ok(gate.undo(origin, tools, id).await?),
             Command::Retry(id) => return Ok(gate.retry(origin, tools, id).await?),

@@ -107,7 +107,7 @@ impl Turn {
     }
 
     fn origin<'a>(&'a self, agent: Option<&'a str>) -> Origin<'a> {
-        Origin { actor: &self.caller.actor, agent, session_id: Some(&self.session_id) }
+        Origin { agent, session_id: Some(&self.session_id), ..Origin::direct(&self.caller.actor) }
     }
 
     fn model(&self) -> Result<&Chain, String> {

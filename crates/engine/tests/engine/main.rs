@@ -64,7 +64,7 @@ impl Tracker {
                 description: String::new(),
                 parameters: json!({"type": "object", "properties": {"namespace": {"type": "string"}}}),
                 system: "tracker".into(),
-                server: ClusterRef { name: "main".into(), address: "stdio".into() },
+                server: ClusterRef::live("main", "stdio"),
                 guard,
                 minimum_role,
             };

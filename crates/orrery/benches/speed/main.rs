@@ -7,13 +7,14 @@
 )]
 
 mod measure;
+mod triage;
 
 use std::time::Instant;
 
 use orrery_testkit::{FakeCluster, Orrery, ScriptedModel, Server, Step, User, closed_port};
 use serde_json::{Value, json};
 
-use self::measure::{cpu_ms, median_ms, report, resident_mib};
+use self::measure::{cpu_ms, median_ms, memory_mib, report};
 
 const TURNS: u32 = 2000;
 const STARTS: usize = 21;
@@ -53,7 +54,7 @@ async fn main() {
     let server = orrery.serve().await;
     let admin = server.user("admin").await;
     ask(&admin, &Value::Null).await;
-    report("idle memory, after one turn", resident_mib(server.pid()), "MiB", Some(MEMORY_TARGET_MIB));
+    report("idle memory, after one turn", memory_mib(server.pid(), "VmRSS:"), "MiB", Some(MEMORY_TARGET_MIB));
     report(
         "prompt of its second model call",
         model.requests().pop().unwrap().body.to_string().len() as f64 / 1000.0,
@@ -94,6 +95,7 @@ async fn main() {
         cluster.world().pods.truncate(1);
         report(&format!("ask with {lines} piped log lines"), median_ms(5, piped).await, "ms", None);
     }
+    triage::run().await;
 }
 
 async fn ask(user: &User, conversation: &Value) -> Value {
@@ -120,5 +122,5 @@ async fn turns(server: &Server, admin: &User) {
         Some(CPU_TARGET_MS),
     );
     report("wall time for one turn", wall_ms / f64::from(TURNS), "ms", None);
-    report(&format!("memory after {TURNS} turns"), resident_mib(server.pid()), "MiB", None);
+    report(&format!("memory after {TURNS} turns"), memory_mib(server.pid(), "VmRSS:"), "MiB", None);
 }

@@ -15,9 +15,10 @@ pub(crate) fn cpu_ms(pid: u32) -> f64 {
         .sum()
 }
 
-pub(crate) fn resident_mib(pid: u32) -> f64 {
+/// `VmRSS:` is the memory resident now, and `VmHWM:` the most that has been.
+pub(crate) fn memory_mib(pid: u32, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
     kibibytes.trim_end_matches("kB").trim().parse::<f64>().unwrap() / 1024.0
 }
 

@@ -64,7 +64,7 @@ async fn a_chat_resumes_and_its_commands_need_no_model() {
         .orrery
         .pipe(&["chat"], "/whoami\n/tools\n/actions\n/help\n/call list_pods\nMy colour is blue\n")
         .await;
-    assert_has!(first.stdout, "role: admin", "evict_pod", "/undo ID", "web-1", "Noted.");
+    assert_has!(first.stdout, "role: admin", "evict_pod", "/undo [ID]", "web-1", "Noted.");
     assert_eq!(rig.model.calls(), 1);
 
     assert_eq!(rig.orrery.pipe(&["chat", "--resume"], "Which colour?\n").await.stdout.trim(), "Blue.");

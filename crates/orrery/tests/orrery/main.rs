@@ -9,6 +9,8 @@ mod crashes;
 mod digests;
 mod generated;
 mod http;
+mod snapshots;
+mod triage;
 mod turns;
 
 use orrery_testkit::{

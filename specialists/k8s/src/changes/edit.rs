@@ -7,7 +7,9 @@ use crate::{
     api::Mode,
     names::{AUTOSCALERS, Resource, Url},
     objects::{
-        managers, text,
+        managers,
+        meta::Meta,
+        text,
         workload::{self, Rollout},
     },
     prelude::*,
@@ -143,7 +145,7 @@ impl<'a> Edit<'a> {
 
     pub(super) async fn propose(&self, api: &Api, draft: Draft, summary: String) -> Proposal<Plan> {
         let impact = if self.resource.namespaced { impact(&draft) } else { Vec::new() };
-        let mut reverted_by = managers::of(&draft.object);
+        let mut reverted_by = managers::of(&Meta::of(&draft.object));
         if draft.changes_replicas() {
             reverted_by.extend(self.autoscaler(api).await);
         }
@@ -207,7 +209,7 @@ impl<'a> Edit<'a> {
                     Some(pod) => Effect::Failed(format!(
                         "pod {}: {}",
                         pod.metadata.name,
-                        pod.problem().unwrap_or_default()
+                        pod.problem(api.now()).unwrap_or_default()
                     )),
                     None => Effect::Underway(seen),
                 }

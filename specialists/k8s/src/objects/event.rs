@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Meta, age, dense, text};
+use super::{Meta, dense, text};
 use crate::{
     api::{Api, Result},
     names::EVENTS,
@@ -35,6 +35,8 @@ pub(crate) struct Involved {
     pub(crate) api_version: String,
     pub(crate) kind: String,
     pub(crate) name: String,
+    pub(crate) namespace: String,
+    pub(crate) uid: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -55,9 +57,9 @@ impl Event {
         self.r#type == "Warning"
     }
 
-    fn row(&self, with_namespace: bool) -> Value {
+    fn row(&self, api: &Api, with_namespace: bool) -> Value {
         dense(json!({
-            "age": age(self.last_seen()),
+            "age": api.age(self.last_seen()),
             "namespace": with_namespace.then_some(&self.metadata.namespace),
             "object": format!("{}/{}", self.involved_object.kind, self.involved_object.name),
             "reason": self.reason,
@@ -69,9 +71,9 @@ impl Event {
 }
 
 /// The first `limit` rows: warnings before the rest, and the latest first.
-pub(crate) fn rows(mut events: Vec<Event>, limit: usize, with_namespace: bool) -> Vec<Value> {
+pub(crate) fn rows(api: &Api, mut events: Vec<Event>, limit: usize, with_namespace: bool) -> Vec<Value> {
     events.sort_by_key(|event| Reverse((event.is_warning(), event.last_seen())));
-    events.iter().take(limit).map(|event| event.row(with_namespace)).collect()
+    events.iter().take(limit).map(|event| event.row(api, with_namespace)).collect()
 }
 
 /// An object's own events. They add to a description, so being refused them does not fail it.
@@ -85,7 +87,9 @@ pub(crate) async fn about(api: &Api, object: &Value) -> Value {
         dense(row)
     };
     match events {
-        Ok(events) => rows(events, EVENTS_OF_ONE_OBJECT, false).into_iter().map(without_object).collect(),
+        Ok(events) => {
+            rows(api, events, EVENTS_OF_ONE_OBJECT, false).into_iter().map(without_object).collect()
+        }
         Err(error) => format!("Could not be read. {error}").into(),
     }
 }

@@ -2,33 +2,27 @@
 
 pub(crate) mod event;
 pub(crate) mod managers;
+pub(crate) mod meta;
 pub(crate) mod pod;
+pub(crate) mod selector;
 pub(crate) mod workload;
 
 use jiff::Timestamp;
 pub(crate) use orrery_core::layout::{dense, listing, table};
-use orrery_core::text::span;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use self::meta::Meta;
 use crate::names::{Resource, SECRETS};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Meta {
-    pub(crate) name: String,
-    pub(crate) namespace: String,
-    pub(crate) creation_timestamp: Option<Timestamp>,
-    pub(crate) deletion_timestamp: Option<Timestamp>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
 pub(crate) struct Condition {
     pub(crate) r#type: String,
     pub(crate) status: String,
     pub(crate) reason: String,
     pub(crate) message: String,
+    pub(crate) last_transition_time: Option<Timestamp>,
 }
 
 pub(crate) fn text(value: &Value) -> &str {
@@ -51,12 +45,10 @@ pub(crate) fn time(value: &Value) -> Option<Timestamp> {
     value.as_str()?.parse().ok()
 }
 
-pub(crate) fn age(since: Option<Timestamp>) -> Option<String> {
-    since.map(|since| span(Timestamp::now().as_second() - since.as_second()))
-}
-
-pub(crate) fn age_of(object: &Value) -> Option<String> {
-    age(time(&object["metadata"]["creationTimestamp"]))
+/// A taint as kubectl writes it.
+pub(crate) fn taint(taint: &Value) -> String {
+    let value = taint["value"].as_str().map(|value| format!("={value}")).unwrap_or_default();
+    format!("{}{value}:{}", text(&taint["key"]), text(&taint["effect"]))
 }
 
 /// `reason: message`, or whichever of the two there is.
@@ -72,11 +64,15 @@ pub(crate) fn controller(object: &Value) -> Option<&Value> {
 
 /// What an object of any kind says is wrong with it, by the conventions for conditions and phases.
 pub(crate) fn problem_of(object: &Value) -> Option<String> {
+    problem_in(&object["status"])
+}
+
+pub(crate) fn problem_in(status: &Value) -> Option<String> {
     const GOOD: &[&str] =
         &["Ready", "Available", "Healthy", "Synced", "Accepted", "ScalingActive", "AbleToScale"];
     const BAD: &[&str] =
         &["Failed", "Failure", "NotReady", "Degraded", "Stalled", "Error", "Pressure", "Unavailable"];
-    let status = &object["status"];
+
     let wrong = each(&status["conditions"]).find(|condition| {
         match (text(&condition["type"]), text(&condition["status"])) {
             (kind, "True") => BAD.iter().any(|bad| kind.ends_with(bad)),

@@ -1,10 +1,13 @@
 //! A pod's state, and what is wrong with it.
 
+use std::sync::OnceLock;
+
 use jiff::Timestamp;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{Condition, Meta, age, explained};
+use super::{Condition, Meta, explained, meta::Lazy};
+use crate::api::Api;
 
 /// A restart longer ago than this is history, not a problem.
 const RECENT_SECONDS: i64 = 3600;
@@ -13,26 +16,34 @@ const RECENT_SECONDS: i64 = 3600;
 #[serde(default)]
 pub(crate) struct Pod {
     pub(crate) metadata: Meta,
-    spec: Spec,
-    status: Status,
+    pub(crate) spec: Lazy,
+    pub(crate) status: Status,
+    #[serde(skip)]
+    placement: OnceLock<Placement>,
 }
 
+/// The little of a spec that is wanted of every pod.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+struct Placement {
     node_name: Option<String>,
+    service_account_name: Option<String>,
     containers: Vec<IgnoredAny>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Status {
-    phase: String,
-    reason: String,
-    message: String,
-    conditions: Vec<Condition>,
+pub(crate) struct Status {
+    pub(crate) phase: String,
+    pub(crate) reason: String,
+    pub(crate) message: String,
+    #[serde(rename = "podIP")]
+    pub(crate) pod_ip: Option<String>,
+    #[serde(rename = "hostIP")]
+    pub(crate) host_ip: Option<String>,
+    pub(crate) conditions: Vec<Condition>,
     init_container_statuses: Vec<Container>,
-    container_statuses: Vec<Container>,
+    pub(crate) container_statuses: Vec<Container>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -40,6 +51,7 @@ struct Status {
 pub(crate) struct Container {
     pub(crate) name: String,
     pub(crate) ready: bool,
+    pub(crate) started: Option<bool>,
     pub(crate) restart_count: i64,
     pub(crate) state: State,
     pub(crate) last_state: State,
@@ -48,7 +60,7 @@ pub(crate) struct Container {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct State {
-    running: Option<IgnoredAny>,
+    pub(crate) running: Option<Detail>,
     waiting: Option<Detail>,
     pub(crate) terminated: Option<Detail>,
 }
@@ -56,14 +68,15 @@ pub(crate) struct State {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Detail {
-    reason: String,
-    message: String,
-    exit_code: i64,
-    finished_at: Option<Timestamp>,
+    pub(crate) reason: String,
+    pub(crate) message: String,
+    pub(crate) exit_code: i64,
+    pub(crate) started_at: Option<Timestamp>,
+    pub(crate) finished_at: Option<Timestamp>,
 }
 
 impl Detail {
-    fn exit(&self) -> String {
+    pub(crate) fn exit(&self) -> String {
         explained(&format!("{} (exit code {})", self.reason, self.exit_code), &self.message)
     }
 }
@@ -80,22 +93,20 @@ impl State {
 
 impl Container {
     /// Why it is not running, unless that is as it should be.
-    fn failure(&self) -> Option<&Detail> {
+    pub(crate) fn failure(&self) -> Option<&Detail> {
         let is_starting = |reason: &str| matches!(reason, "ContainerCreating" | "PodInitializing");
         let waiting = self.state.waiting.as_ref().filter(|waiting| !is_starting(&waiting.reason));
         waiting.or(self.state.terminated.as_ref().filter(|ended| ended.exit_code != 0))
     }
 
-    fn problem(&self) -> Option<String> {
+    fn problem(&self, now: Timestamp) -> Option<String> {
         let last = self.last_state.terminated.as_ref();
         let problem = match (self.failure(), last) {
             (Some(failure), Some(last)) if failure.reason == "CrashLoopBackOff" => {
                 format!("keeps crashing: {}", last.exit())
             }
             (Some(_), _) => self.state.describe()?,
-            (None, Some(last))
-                if Timestamp::now().as_second() - last.finished_at?.as_second() < RECENT_SECONDS =>
-            {
+            (None, Some(last)) if now.as_second() - last.finished_at?.as_second() < RECENT_SECONDS => {
                 format!("restarted after {}", last.exit())
             }
             (None, _) => return None,
@@ -109,14 +120,53 @@ impl Pod {
         Self::deserialize(pod).unwrap_or_default()
     }
 
+    fn placement(&self) -> &Placement {
+        self.placement.get_or_init(|| self.spec.peek())
+    }
+
+    pub(crate) fn node(&self) -> Option<&str> {
+        self.placement().node_name.as_deref()
+    }
+
+    pub(crate) fn service_account(&self) -> &str {
+        self.placement().service_account_name.as_deref().unwrap_or("default")
+    }
+
+    pub(crate) fn label(&self, key: &str) -> Option<&str> {
+        self.metadata.labels.get(key).map(String::as_str)
+    }
+
+    /// Whether it has neither ended nor been told to.
+    pub(crate) fn is_live(&self) -> bool {
+        self.metadata.deletion_timestamp.is_none()
+            && !matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
+    }
+
+    fn readiness(&self) -> Option<&Condition> {
+        self.status.conditions.iter().find(|condition| condition.r#type == "Ready")
+    }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        self.is_live() && self.readiness().is_some_and(|ready| ready.status == "True")
+    }
+
+    /// When it was last ready, or else made.
+    pub(crate) fn failing_since(&self) -> Option<Timestamp> {
+        self.readiness().and_then(|ready| ready.last_transition_time).or(self.metadata.creation_timestamp)
+    }
+
+    pub(crate) fn is_init(&self, container: &Container) -> bool {
+        self.status.init_container_statuses.iter().any(|init| init.name == container.name)
+    }
+
     pub(crate) fn containers(&self) -> impl Iterator<Item = &Container> {
         self.status.init_container_statuses.iter().chain(&self.status.container_statuses)
     }
 
     /// The container whose log is most likely wanted, if any has trouble.
-    pub(crate) fn troubled_container(&self) -> Option<&Container> {
+    pub(crate) fn troubled_container(&self, now: Timestamp) -> Option<&Container> {
         let failing = self.containers().find(|container| container.failure().is_some());
-        failing.or_else(|| self.containers().find(|container| container.problem().is_some()))
+        failing.or_else(|| self.containers().find(|container| container.problem(now).is_some()))
     }
 
     /// Whether it has failed in a way that waiting will not mend.
@@ -147,10 +197,10 @@ impl Pod {
         }
     }
 
-    pub(crate) fn problem(&self) -> Option<String> {
+    pub(crate) fn problem(&self, now: Timestamp) -> Option<String> {
         let status = &self.status;
         if let Some(due) = self.metadata.deletion_timestamp {
-            return (Timestamp::now().as_second() - due.as_second() > 60).then(|| "stuck terminating".into());
+            return (now.as_second() - due.as_second() > 60).then(|| "stuck terminating".into());
         }
         let unmet = |kind: &str| {
             status.conditions.iter().find(|condition| condition.r#type == kind && condition.status != "True")
@@ -158,7 +208,7 @@ impl Pod {
         match status.phase.as_str() {
             "Succeeded" => None,
             _ if !status.reason.is_empty() => Some(explained(&status.reason, &status.message)),
-            phase => (self.troubled_container().and_then(Container::problem))
+            phase => (self.troubled_container(now).and_then(|container| container.problem(now)))
                 .or_else(|| {
                     unmet("PodScheduled")
                         .or_else(|| unmet("Ready"))
@@ -169,17 +219,17 @@ impl Pod {
     }
 
     /// Its row in a list. The namespace is shown only where it varies.
-    pub(crate) fn row(&self, with_namespace: bool) -> Value {
+    pub(crate) fn row(&self, api: &Api, with_namespace: bool) -> Value {
         let ready = self.status.container_statuses.iter().filter(|container| container.ready).count();
         json!({
             "namespace": with_namespace.then_some(&self.metadata.namespace),
             "name": self.metadata.name,
             "status": self.status(),
-            "ready": format!("{ready}/{}", self.spec.containers.len()),
+            "ready": format!("{ready}/{}", self.placement().containers.len()),
             "restarts": self.containers().map(|container| container.restart_count).sum::<i64>(),
-            "age": age(self.metadata.creation_timestamp),
-            "node": self.spec.node_name,
-            "problem": self.problem(),
+            "age": api.age(self.metadata.creation_timestamp),
+            "node": self.node(),
+            "problem": self.problem(api.now()),
         })
     }
 }
@@ -190,7 +240,7 @@ mod tests {
 
     fn check(status: Value, word: &str, problem: Option<&str>) {
         let pod = Pod::from_json(&json!({"status": status}));
-        assert_eq!((pod.status().as_str(), pod.problem().as_deref()), (word, problem));
+        assert_eq!((pod.status().as_str(), pod.problem(Timestamp::now()).as_deref()), (word, problem));
     }
 
     fn killed_at(finished: Timestamp) -> Value {

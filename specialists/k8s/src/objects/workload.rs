@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{age_of, controller, each, explained, number, pod::Pod, text};
+use super::{controller, each, explained, number, pod::Pod, selector, text};
 use crate::{
     api::{Api, Result},
     names::{PODS, REPLICA_SETS},
@@ -60,7 +60,7 @@ pub(crate) fn images(template: &Value) -> Vec<&str> {
     each(&template["spec"]["containers"]).map(|container| text(&container["image"])).collect()
 }
 
-pub(crate) fn row(workload: &Value, with_namespace: bool) -> Value {
+pub(crate) fn row(api: &Api, workload: &Value, with_namespace: bool) -> Value {
     let problem = match rollout(workload) {
         Rollout::Complete(_) => None,
         Rollout::Underway(problem) | Rollout::Stalled(problem) => Some(problem),
@@ -70,30 +70,14 @@ pub(crate) fn row(workload: &Value, with_namespace: bool) -> Value {
         "name": workload["metadata"]["name"],
         "ready": format!("{}/{}", number(&workload["status"]["readyReplicas"]), replicas(workload)),
         "images": images(&workload["spec"]["template"]),
-        "age": age_of(workload),
+        "age": api.age_of(workload),
         "problem": problem,
     })
 }
 
-/// A label selector in the form that a query takes.
-pub(crate) fn selector(match_labels: &Value, expressions: &Value) -> String {
-    let labels =
-        match_labels.as_object().into_iter().flatten().map(|(key, value)| format!("{key}={}", text(value)));
-    let expressions = each(expressions).map(|expression| {
-        let (key, values) =
-            (text(&expression["key"]), each(&expression["values"]).map(text).collect::<Vec<_>>().join(","));
-        match text(&expression["operator"]) {
-            "Exists" => key.to_owned(),
-            "DoesNotExist" => format!("!{key}"),
-            operator => format!("{key} {} ({values})", operator.to_lowercase()),
-        }
-    });
-    labels.chain(expressions).collect::<Vec<_>>().join(",")
-}
-
 fn selector_of(workload: &Value) -> Option<String> {
     let spec = &workload["spec"]["selector"];
-    Some(selector(&spec["matchLabels"], &spec["matchExpressions"]))
+    Some(selector::query(&spec["matchLabels"], &spec["matchExpressions"]))
 }
 
 pub(crate) async fn pods(api: &Api, workload: &Value) -> Result<Vec<Pod>> {
@@ -125,7 +109,11 @@ pub(crate) fn revision(object: &Value) -> i64 {
 
 /// The pod template that a revision holds, as its owner had it.
 pub(crate) fn template_of(revision: &Value) -> Value {
-    let mut template = revision.get("data").unwrap_or(revision)["spec"]["template"].clone();
+    bare_template(&revision.get("data").unwrap_or(revision)["spec"]["template"])
+}
+
+pub(crate) fn bare_template(template: &Value) -> Value {
+    let mut template = template.clone();
     if let Some(labels) = template.pointer_mut("/metadata/labels").and_then(Value::as_object_mut) {
         labels.shift_remove("pod-template-hash");
     }

@@ -9,7 +9,7 @@ use crate::{
     api::ONLY_METADATA,
     names::{CONFIG_MAPS, CONTROLLER_REVISIONS, EVENTS, REPLICA_SETS, Resource, SECRETS},
     objects::{
-        age, controller, dense, each,
+        controller, dense, each,
         event::Event,
         text, time,
         workload::{revision, template_of},
@@ -43,7 +43,7 @@ impl Read<Api> for GetRecentChanges {
 
     async fn read(&self, api: &Api) -> Result<Value> {
         let scope = self.namespace.scope();
-        let since = Some(Timestamp::now() - SignedDuration::from_mins(self.minutes.into()));
+        let since = Some(api.now() - SignedDuration::from_mins(self.minutes.into()));
         let (deployments, sets, scaled, maps, secrets) = tokio::join!(
             rollouts(api, &REPLICA_SETS, scope, since),
             rollouts(api, &CONTROLLER_REVISIONS, scope, since),
@@ -59,7 +59,7 @@ impl Read<Api> for GetRecentChanges {
         changes.sort_by_key(|change| Reverse(change.at));
         let row = |change: Change| {
             dense(json!({
-                "age": age(change.at),
+                "age": api.age(change.at),
                 "namespace": scope.is_none().then_some(change.namespace),
                 "object": change.object,
                 "change": change.what,

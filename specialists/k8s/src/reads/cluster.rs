@@ -2,7 +2,7 @@
 
 use crate::{
     names::{NAMESPACES, NODES, Url},
-    objects::{age_of, dense, each, keys, listing, problem_of, text},
+    objects::{dense, each, keys, listing, problem_of, taint},
     prelude::*,
 };
 
@@ -47,21 +47,17 @@ impl Read<Api> for GetNodes {
     }
 
     async fn read(&self, api: &Api) -> Result<Value> {
-        Ok(listing("nodes", api.rows(NODES.all(None), node_row).await?))
+        Ok(listing("nodes", api.rows(NODES.all(None), |node| node_row(api, node)).await?))
     }
 }
 
-fn node_row(node: &Value) -> Value {
+fn node_row(api: &Api, node: &Value) -> Value {
     let (spec, status) = (&node["spec"], &node["status"]);
     let is_ready = each(&status["conditions"])
         .any(|condition| condition["type"] == "Ready" && condition["status"] == "True");
     let roles: Vec<_> = keys(&node["metadata"]["labels"])
         .filter_map(|label| label.strip_prefix("node-role.kubernetes.io/"))
         .collect();
-    let taint = |taint: &Value| {
-        let value = taint["value"].as_str().map(|value| format!("={value}")).unwrap_or_default();
-        format!("{}{value}:{}", text(&taint["key"]), text(&taint["effect"]))
-    };
     let taints: Vec<_> = each(&spec["taints"]).map(taint).collect();
     json!({
         "name": node["metadata"]["name"],
@@ -71,7 +67,7 @@ fn node_row(node: &Value) -> Value {
         "cpu": status["allocatable"]["cpu"],
         "memory": status["allocatable"]["memory"],
         "taints": (!taints.is_empty()).then_some(taints),
-        "age": age_of(node),
+        "age": api.age_of(node),
         "problem": problem_of(node).or_else(|| (spec["unschedulable"] == true).then(|| "cordoned".into())),
     })
 }
@@ -93,7 +89,7 @@ impl Read<Api> for ListNamespaces {
             let problem = (phase == "Terminating")
                 .then(|| problem_of(namespace).unwrap_or_else(|| "terminating".into()));
             dense(
-                json!({"name": namespace["metadata"]["name"], "status": phase, "age": age_of(namespace), "problem": problem}),
+                json!({"name": namespace["metadata"]["name"], "status": phase, "age": api.age_of(namespace), "problem": problem}),
             )
         };
         Ok(listing("namespaces", api.rows(NAMESPACES.all(None), row).await?))

@@ -2,7 +2,7 @@
 
 use crate::{
     names::CONFIG_MAPS,
-    objects::{age_of, dense, keys, listing},
+    objects::{dense, keys, listing},
     prelude::*,
 };
 
@@ -27,7 +27,7 @@ impl Read<Api> for ListConfigmaps {
                 "namespace": scope.is_none().then_some(&map["metadata"]["namespace"]),
                 "name": map["metadata"]["name"],
                 "keys": keys(&map["data"]).chain(keys(&map["binaryData"])).collect::<Vec<_>>(),
-                "age": age_of(map),
+                "age": api.age_of(map),
             })
         };
         Ok(listing("configmaps", api.rows(CONFIG_MAPS.all(scope), row).await?))
@@ -54,7 +54,7 @@ impl Read<Api> for GetConfigmap {
         Ok(dense(json!({
             "name": self.name,
             "namespace": self.namespace,
-            "age": age_of(&map),
+            "age": api.age_of(&map),
             "binary_keys": map.get("binaryData").map(|data| keys(data).collect::<Vec<_>>()),
             "data": map.get("data").unwrap_or(&json!({})),
         })))

@@ -7,9 +7,9 @@ use crate::{
     prelude::*,
 };
 
-fn report(events: Vec<Event>, limit: u32, namespace: &Namespace) -> Value {
+fn report(api: &Api, events: Vec<Event>, limit: u32, namespace: &Namespace) -> Value {
     let count = events.len();
-    let rows = event::rows(events, limit as usize, namespace.scope().is_none());
+    let rows = event::rows(api, events, limit as usize, namespace.scope().is_none());
     json!({"count": count, "left_out": count - rows.len(), "events": rows})
 }
 
@@ -34,7 +34,7 @@ impl Read<Api> for GetEvents {
     async fn read(&self, api: &Api) -> Result<Value> {
         let url = EVENTS.all(self.namespace.scope()).with("fieldSelector", self.field_selector.as_ref());
         let events = api.unless_mistyped(&url, api.list(url.clone()).await?).await?;
-        Ok(report(events, self.limit, &self.namespace))
+        Ok(report(api, events, self.limit, &self.namespace))
     }
 }
 
@@ -64,6 +64,6 @@ impl Read<Api> for GetOperatorEvents {
             let names = [super::resources::operator_of(group), group, &event.reporting_component];
             is_custom(group) && names.iter().any(|name| name.contains(&wanted))
         });
-        Ok(report(events, self.limit, &self.namespace))
+        Ok(report(api, events, self.limit, &self.namespace))
     }
 }

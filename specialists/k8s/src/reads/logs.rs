@@ -1,13 +1,23 @@
 //! A container's log.
 
 use crate::{
-    names::PODS,
+    names::{PODS, Url},
     objects::{dense, each, pod::Pod, text},
     prelude::*,
 };
 
 /// What the kubelet answers, with status 200, for a container that it has already removed.
 const REMOVED: &str = "unable to retrieve container logs";
+
+/// The runs are renumbered at each restart, so if the one asked for has just been cleared away, the other has the crash.
+pub(crate) async fn fetch(api: &Api, url: Url, previous: bool) -> Result<String> {
+    match api.text(&url.clone().with("previous", previous.then_some(true))).await? {
+        log if log.starts_with(REMOVED) => {
+            api.text(&url.with("previous", (!previous).then_some(true))).await.or(Ok(String::new()))
+        }
+        log => Ok(log),
+    }
+}
 
 /// A pod's log. Long ones are folded into patterns, so ask for many lines when hunting a rare one.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -41,7 +51,7 @@ impl Read<Api> for GetPodLogs {
             .map(|one| text(&one["name"]))
             .collect();
         let container = (self.container.as_deref())
-            .or(pod.troubled_container().map(|container| &*container.name))
+            .or(pod.troubled_container(api.now()).map(|container| &*container.name))
             .or(whole["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"].as_str())
             .or(all.first().copied());
 
@@ -50,16 +60,12 @@ impl Read<Api> for GetPodLogs {
             pod.containers().any(|one| Some(&*one.name) == container && one.state.terminated.is_some());
         let previous = self.previous == Some(true) && !has_ended;
         let url = url.then("log").with("container", container).with("tailLines", Some(self.tail_lines));
-        let url = url.with("sinceSeconds", self.since_seconds);
-        let mut logs = api.text(&url.clone().with("previous", previous.then_some(true))).await?;
-        if previous && logs.starts_with(REMOVED) {
-            logs = api.text(&url).await?;
-        }
+        let logs = fetch(api, url.with("sinceSeconds", self.since_seconds), previous).await?;
         Ok(dense(json!({
             "pod": self.pod_name,
             "container": container,
             "all_containers": (all.len() > 1).then_some(&all),
-            "problem": pod.problem(),
+            "problem": pod.problem(api.now()),
             "lines": logs.lines().count(),
             "logs": logs,
         })))

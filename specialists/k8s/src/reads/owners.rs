@@ -2,7 +2,7 @@
 
 use crate::{
     names::PODS,
-    objects::{controller, dense, event, managers, pod::Pod, problem_of, text},
+    objects::{controller, dense, event, managers, meta::Meta, pod::Pod, problem_of, text},
     prelude::*,
 };
 
@@ -15,7 +15,7 @@ async fn climb(api: &Api, namespace: &Namespace, pod_name: &Name) -> Result<(Vec
     let row = |kind: &str, name: &str, problem: Option<String>| {
         dense(json!({"kind": kind, "name": name, "problem": problem}))
     };
-    let mut chain = vec![row("Pod", pod_name, Pod::from_json(&object).problem())];
+    let mut chain = vec![row("Pod", pod_name, Pod::from_json(&object).problem(api.now()))];
     while let Some(owner) = controller(&object).filter(|_| chain.len() <= MOST_OWNERS).cloned() {
         let (kind, name) = (text(&owner["kind"]), text(&owner["name"]));
         let fetch = async {
@@ -70,7 +70,7 @@ impl Read<Api> for DescribeWorkload {
 
     async fn read(&self, api: &Api) -> Result<Value> {
         let (chain, top) = climb(api, &self.namespace, &self.pod_name).await?;
-        let managed_by = managers::of(&top);
+        let managed_by = managers::of(&Meta::of(&top));
         Ok(dense(json!({
             "kind": top["kind"],
             "name": top["metadata"]["name"],

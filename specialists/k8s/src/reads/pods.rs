@@ -25,7 +25,7 @@ impl Read<Api> for ListPods {
     async fn read(&self, api: &Api) -> Result<Value> {
         let scope = self.namespace.scope();
         let url = PODS.all(scope).labelled(self.label_selector.as_ref());
-        Ok(listing("pods", api.rows(url, |pod: &Pod| pod.row(scope.is_none())).await?))
+        Ok(listing("pods", api.rows(url, |pod: &Pod| pod.row(api, scope.is_none())).await?))
     }
 }
 
@@ -52,7 +52,7 @@ impl Read<Api> for DescribePod {
         };
         let volumes: Vec<_> = each(&spec["volumes"]).filter(|volume| !is_api_access(volume)).collect();
 
-        let mut description = pod.row(true);
+        let mut description = pod.row(api, true);
         let more = [
             ("ip", whole["status"]["podIP"].clone()),
             (

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::{
     discovery::is_custom,
     names::{PODS, Resource, SECRETS},
-    objects::{age_of, dense, each, event, listing, pod::Pod, problem_of, text, tidy},
+    objects::{dense, each, event, listing, pod::Pod, problem_of, text, tidy},
     prelude::*,
 };
 
@@ -46,12 +46,13 @@ async fn list(
         {
             row[text(&column["name"]).to_lowercase().replace(' ', "_")] = cell.clone();
         }
-        row["age"] = age_of(object).into();
+        row["age"] = api.age_of(object).into();
         if *resource == SECRETS {
             row["keys"] = tidy(resource, object.clone())["keys"].take();
         }
         row["problem"] =
-            if *resource == PODS { Pod::from_json(object).problem() } else { problem_of(object) }.into();
+            if *resource == PODS { Pod::from_json(object).problem(api.now()) } else { problem_of(object) }
+                .into();
         row
     };
     let url = resource.all(scope).labelled(selector).with("includeObject", Some("Object"));

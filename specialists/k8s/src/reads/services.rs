@@ -4,11 +4,11 @@ use orrery_core::layout::cell;
 
 use crate::{
     names::{ENDPOINT_SLICES, PODS, SERVICES},
-    objects::{age_of, dense, each, event, listing, pod::Pod, table, text, workload::selector},
+    objects::{dense, each, event, listing, pod::Pod, selector, table, text},
     prelude::*,
 };
 
-fn row(service: &Value, with_namespace: bool) -> Value {
+fn row(api: &Api, service: &Value, with_namespace: bool) -> Value {
     let spec = &service["spec"];
     let port =
         |port: &Value| format!("{}:{}/{}", port["port"], cell(&port["targetPort"]), text(&port["protocol"]));
@@ -23,8 +23,8 @@ fn row(service: &Value, with_namespace: bool) -> Value {
         "cluster_ip": spec["clusterIP"],
         "external": external,
         "ports": each(&spec["ports"]).map(port).collect::<Vec<_>>(),
-        "selector": spec.get("selector").map(|labels| selector(labels, &Value::Null)),
-        "age": age_of(service),
+        "selector": spec.get("selector").map(|labels| selector::query(labels, &Value::Null)),
+        "age": api.age_of(service),
         "problem": (spec["type"] == "LoadBalancer" && external.is_none()).then_some("its load balancer has no address"),
     })
 }
@@ -47,7 +47,7 @@ impl Read<Api> for ListServices {
     async fn read(&self, api: &Api) -> Result<Value> {
         let scope = self.namespace.scope();
         let url = SERVICES.all(scope).labelled(self.label_selector.as_ref());
-        Ok(listing("services", api.rows(url, |service| row(service, scope.is_none())).await?))
+        Ok(listing("services", api.rows(url, |service| row(api, service, scope.is_none())).await?))
     }
 }
 
@@ -68,7 +68,7 @@ impl Read<Api> for DescribeService {
 
     async fn read(&self, api: &Api) -> Result<Value> {
         let service: Value = api.get(&SERVICES.one(&self.namespace, &self.service_name)).await?;
-        let mut description = row(&service, true);
+        let mut description = row(api, &service, true);
         let of_service = format!("kubernetes.io/service-name={}", self.service_name);
         let slices: Vec<Value> =
             api.list(ENDPOINT_SLICES.all(Some(&self.namespace)).labelled(Some(of_service))).await?;
@@ -78,7 +78,9 @@ impl Read<Api> for DescribeService {
 
         if let Some(selector) = description["selector"].as_str() {
             let pods = api
-                .rows(PODS.all(Some(&self.namespace)).labelled(Some(selector)), |pod: &Pod| pod.row(false))
+                .rows(PODS.all(Some(&self.namespace)).labelled(Some(selector)), |pod: &Pod| {
+                    pod.row(api, false)
+                })
                 .await?;
             if pods.is_empty() {
                 description["problem"] = "its selector matches no pod".into();

@@ -3,7 +3,7 @@
 use crate::{
     names::DEPLOYMENTS,
     objects::{
-        age_of, dense, event, listing, number, table,
+        dense, event, listing, number, table,
         workload::{self, CHANGE_CAUSE},
     },
     prelude::*,
@@ -27,7 +27,7 @@ impl Read<Api> for ListDeployments {
         let scope = self.namespace.scope();
         Ok(listing(
             "deployments",
-            api.rows(DEPLOYMENTS.all(scope), |one| workload::row(one, scope.is_none())).await?,
+            api.rows(DEPLOYMENTS.all(scope), |one| workload::row(api, one, scope.is_none())).await?,
         ))
     }
 }
@@ -59,15 +59,15 @@ impl Read<Api> for GetDeploymentStatus {
                 "revision": workload::revision(set),
                 "ready": format!("{}/{}", number(&set["status"]["readyReplicas"]), workload::replicas(set)),
                 "images": workload::images(&set["spec"]["template"]),
-                "age": age_of(set),
+                "age": api.age_of(set),
                 "cause": set["metadata"]["annotations"][CHANGE_CAUSE],
             }))
         };
-        let mut status = workload::row(&deployment, true);
+        let mut status = workload::row(api, &deployment, true);
         status["strategy"] = deployment["spec"]["strategy"]["type"].clone();
         status["paused"] = deployment["spec"]["paused"].clone();
         status["revisions"] = revisions?.iter().map(revision).collect();
-        status["pods"] = table(pods?.iter().map(|pod| pod.row(false)).collect());
+        status["pods"] = table(pods?.iter().map(|pod| pod.row(api, false)).collect());
         status["events"] = events;
         Ok(dense(status))
     }

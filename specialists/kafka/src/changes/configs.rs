@@ -66,7 +66,7 @@ impl Assignment<'_> {
     }
 
     async fn current(&self, kafka: &Kafka) -> Result<TopicSetting> {
-        let settings = kafka.settings(self.topic).await?;
+        let settings = kafka.settings_of(self.topic).await?;
         settings.iter().find(|setting| setting.name == self.key).cloned().ok_or_else(|| {
             let meant =
                 orrery_settings::closest(self.key, settings.iter().map(|setting| setting.name.as_str()));

@@ -7,6 +7,7 @@
 //! 3. An event that carries no error is the result of the one request that was sent to its private queue.
 
 use std::{
+    collections::BTreeMap,
     ffi::{CStr, CString, c_char},
     ptr::{null, null_mut},
 };
@@ -243,32 +244,50 @@ pub(super) fn topic(connection: &Connection, name: &str) -> Result<Option<Topic>
     }
 }
 
-pub(super) fn settings(connection: &Connection, topic: &str) -> Result<Vec<TopicSetting>> {
-    let mut resource = topic_resource(topic)?;
+pub(super) fn settings(
+    connection: &Connection,
+    topics: &[String],
+    keys: &[&str],
+) -> Result<BTreeMap<String, Vec<TopicSetting>>> {
+    let resources = topics.iter().map(|topic| topic_resource(topic)).collect::<Result<Vec<_>>>()?;
+    let mut pointers: Vec<_> = resources.iter().map(|resource| resource.0).collect();
     // SAFETY: rules 1 to 3.
     unsafe {
+        // A resource with entries asks for only those keys.
+        for (resource, key) in
+            pointers.iter().flat_map(|resource| keys.iter().map(move |key| (resource, key)))
+        {
+            check(
+                rd_kafka_ConfigResource_set_config(*resource, c_string(key)?.as_ptr(), c"".as_ptr()),
+                null(),
+            )?;
+        }
         let event = request(
             connection,
             Op::RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS,
             Effect::Real,
             |client, options, queue| {
-                rd_kafka_DescribeConfigs(client, &raw mut resource.0, 1, options, queue);
+                rd_kafka_DescribeConfigs(client, pointers.as_mut_ptr(), pointers.len(), options, queue);
             },
         )?;
-        let mut settings = Vec::new();
+        let mut all = BTreeMap::new();
         for described in array(event.0, rd_kafka_DescribeConfigs_result_resources) {
-            check_resource(described)?;
-            settings.extend(array(described, rd_kafka_ConfigResource_configs).into_iter().map(|entry| {
-                TopicSetting {
+            match check_resource(described) {
+                Err(failure) if failure.code == Code::UnknownTopicOrPartition => continue,
+                checked => checked?,
+            }
+            let settings =
+                array(described, rd_kafka_ConfigResource_configs).into_iter().map(|entry| TopicSetting {
                     name: string(rd_kafka_ConfigEntry_name(entry)).unwrap_or_default(),
                     value: string(rd_kafka_ConfigEntry_value(entry)),
                     overridden: rd_kafka_ConfigEntry_source(entry)
                         == rd_kafka_ConfigSource_t::RD_KAFKA_CONFIG_SOURCE_DYNAMIC_TOPIC_CONFIG,
-                }
-            }));
+                });
+            let mut settings: Vec<_> = settings.collect();
+            settings.sort_by(|a, b| a.name.cmp(&b.name));
+            all.insert(string(rd_kafka_ConfigResource_name(described)).unwrap_or_default(), settings);
         }
-        settings.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(settings)
+        Ok(all)
     }
 }
 
@@ -327,6 +346,7 @@ pub(super) fn groups(connection: &Connection, ids: &[String]) -> Result<Vec<Grou
                     rd_kafka_MemberDescription_assignment(member),
                 ))?;
                 Ok(Member {
+                    id: string(rd_kafka_MemberDescription_consumer_id(member)).unwrap_or_default(),
                     client_id: string(rd_kafka_MemberDescription_client_id(member)).unwrap_or_default(),
                     host: string(rd_kafka_MemberDescription_host(member))
                         .unwrap_or_default()

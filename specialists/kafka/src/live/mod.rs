@@ -6,7 +6,7 @@ mod ffi;
 mod oauth;
 mod settings;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use orrery_core::{ApplyPermit, ToolError};
@@ -132,6 +132,15 @@ fn all_topics(connection: &Connection) -> std::result::Result<Vec<Topic>, Failur
 
 #[async_trait]
 impl Admin for Live {
+    fn now_ms(&self) -> i64 {
+        jiff::Timestamp::now().as_millisecond()
+    }
+
+    async fn after(self: Arc<Self>, wait: Duration) -> Option<Arc<dyn Admin>> {
+        tokio::time::sleep(wait).await;
+        Some(self)
+    }
+
     async fn cluster(&self) -> Result<ClusterState> {
         self.ask(ffi::cluster).await
     }
@@ -145,9 +154,15 @@ impl Admin for Live {
         self.ask(move |connection| ffi::topic(connection, &name)).await
     }
 
-    async fn settings(&self, topic: &str) -> Result<Vec<TopicSetting>> {
-        let topic = topic.to_owned();
-        self.ask(move |connection| ffi::settings(connection, &topic)).await
+    async fn settings(
+        &self,
+        topics: Vec<String>,
+        keys: &'static [&'static str],
+    ) -> Result<BTreeMap<String, Vec<TopicSetting>>> {
+        if topics.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        self.ask(move |connection| ffi::settings(connection, &topics, keys)).await
     }
 
     async fn group_ids(&self) -> Result<Vec<String>> {

@@ -13,8 +13,7 @@ use orrery_core::{
 use crate::{Group, Member, lag::PartitionLag, prelude::*};
 
 fn row(group: &Group) -> Value {
-    let is_settled = matches!(group.state.as_str(), "Stable" | "Empty");
-    json!({"group": group.id, "state": group.state, "members": group.members.len(), "problem": (!is_settled).then_some("it is rebalancing")})
+    json!({"group": group.id, "state": group.state, "members": group.members.len(), "problem": (!group.is_settled()).then_some("it is rebalancing")})
 }
 
 /// Consumer groups with their state and member count.

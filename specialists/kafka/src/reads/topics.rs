@@ -139,7 +139,7 @@ impl Read<Kafka> for GetTopicConfig {
 
     async fn read(&self, kafka: &Kafka) -> Result<Value> {
         kafka.existing_topic(&self.topic_name).await?;
-        let settings = kafka.settings(&self.topic_name).await?;
+        let settings = kafka.settings_of(&self.topic_name).await?;
         let those = |overridden| -> Value {
             let those = settings.iter().filter(|setting| setting.overridden == overridden);
             those.map(|setting| (setting.name.as_str(), setting.value.as_deref())).collect()

@@ -3,6 +3,7 @@
 mod actions;
 mod chat;
 mod status;
+mod triage;
 
 use axum::{
     handler::Handler,
@@ -39,6 +40,8 @@ pub fn routes() -> Vec<Route> {
         route(Method::GET, "/actions/{id}", actions::show),
         route(Method::POST, "/actions/{id}/undo", actions::undo),
         route(Method::POST, "/actions/{id}/retry", actions::retry),
+        route(Method::POST, "/triage", triage::run),
+        route(Method::GET, "/triage/runs", triage::runs),
         route(Method::GET, "/me", status::me),
         route(Method::GET, "/admin/audit", status::audit),
         route(Method::GET, "/healthz", status::alive),

@@ -3,6 +3,7 @@
 mod card;
 mod checks;
 mod markdown;
+mod report;
 
 use comfy_table::{ContentArrangement, Table, presets};
 use console::style;
@@ -18,6 +19,7 @@ pub(crate) use self::{
     card::{card, outcome, verification},
     checks::checks,
     markdown::{markdown, settled_length},
+    report::report,
 };
 
 /// Text that cannot move the cursor, recolour the screen or reverse what follows it.

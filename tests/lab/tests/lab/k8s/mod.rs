@@ -1,5 +1,6 @@
 mod changes;
 mod reads;
+mod triage;
 
 use super::*;
 

@@ -1,0 +1,103 @@
+//! Triage and snapshots read through the gate too, as their caller.
+
+use futures::future::{BoxFuture, join_all};
+
+use super::{Gate, Origin, Outcome, ReadPermit, bounded};
+use crate::{
+    Entry, Event, Guard, Object, Specialist, Target, ToolError,
+    survey::{Collects, Recorded, Scope, Survey},
+};
+
+/// What came of each of a specialist's clusters.
+pub type Collected<T> = Vec<(Scope, Result<T, ToolError>)>;
+
+type Collect<T> =
+    for<'a> fn(&'a dyn Collects, &'a ReadPermit, &'a Scope) -> BoxFuture<'a, Result<T, ToolError>>;
+
+impl Gate {
+    pub async fn survey(
+        &self,
+        origin: Origin<'_>,
+        specialist: &Specialist,
+        namespaces: &[String],
+    ) -> Collected<Survey> {
+        let mut surveys = self
+            .collect(origin, "triage", specialist, namespaces, |collector, permit, scope| {
+                collector.survey(permit, scope)
+            })
+            .await;
+        for (scope, survey) in &mut surveys {
+            for observation in survey.iter_mut().flat_map(|survey| &mut survey.observations) {
+                // A fix whose tool is switched off is not one.
+                let fix = observation.fix.take();
+                observation.fix = fix
+                    .and_then(|fix| Some(specialist.tools.get(&fix.tool)?.in_cluster(fix, &scope.cluster)));
+            }
+        }
+        surveys
+    }
+
+    pub async fn record(
+        &self,
+        origin: Origin<'_>,
+        specialist: &Specialist,
+        namespaces: &[String],
+    ) -> Collected<Recorded> {
+        self.collect(origin, "snapshot", specialist, namespaces, |collector, permit, scope| {
+            collector.record(permit, scope)
+        })
+        .await
+    }
+
+    async fn collect<T>(
+        &self,
+        origin: Origin<'_>,
+        purpose: &str,
+        specialist: &Specialist,
+        namespaces: &[String],
+        collect: Collect<T>,
+    ) -> Collected<T> {
+        let Some(collector) = &specialist.collector else { return Vec::new() };
+        let clusters = collector.clusters().iter().map(|cluster| async move {
+            let target = Target {
+                system: specialist.name.clone(),
+                cluster: cluster.name.clone(),
+                object: Object::any("*").within("*"),
+            };
+            let withheld = collector.stands_for().iter().filter_map(|name| {
+                let why = match specialist.tools.get(name) {
+                    Some(tool) => self
+                        .policy
+                        .decide(origin.actor, tool.request(Guard::Read, &target))
+                        .err()?
+                        .to_string(),
+                    None => specialist.tools.no_such(name),
+                };
+                Some((*name, why))
+            });
+            let scope = Scope {
+                system: target.system.clone(),
+                cluster: target.cluster.clone(),
+                namespaces: namespaces.into(),
+                withheld: withheld.collect(),
+            };
+            let entry = |event, outcome| Entry {
+                target: Some(target.clone()),
+                ..origin.entry(event, purpose, outcome)
+            };
+            let args = serde_json::json!({"namespaces": namespaces});
+            self.ledger.note(entry(Event::Attempt, "allowed").with("args", args.clone()));
+
+            let permit = ReadPermit { actor: origin.actor.clone(), target: target.clone(), args };
+            let collected = bounded(collect(&**collector, &permit, &scope)).await;
+            self.ledger.note(match &collected {
+                Ok(_) => entry(Event::Outcome, "success"),
+                Err(error) => {
+                    entry(Event::Outcome, "error").with("message", Outcome::from(error.clone()).message())
+                }
+            });
+            (scope, collected)
+        });
+        join_all(clusters).await
+    }
+}

@@ -1,0 +1,202 @@
+//! What a specialist tells triage. Correlation knows only these types, and no system.
+
+use std::{collections::BTreeMap, future::Future, marker::PhantomData, sync::Arc};
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::{Call, Connector, ReadPermit, Target, ToolError};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Advice, which never changes a verdict.
+    Info,
+    Degraded,
+    /// Something is down, or data is at risk.
+    Critical,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub source: String,
+    pub text: String,
+}
+
+impl Evidence {
+    pub fn new(source: impl ToString, text: impl ToString) -> Self {
+        Self { source: source.to_string(), text: text.to_string() }
+    }
+}
+
+/// Something that could not be looked at, and so is not known to be healthy.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hole {
+    pub system: String,
+    pub what: String,
+    pub why: String,
+}
+
+/// "If that is broken, this is only its consequence."
+#[derive(Debug, Clone)]
+pub enum Lead {
+    /// An object, with the link to it.
+    Object(Target, Option<Evidence>),
+    /// Whichever one object, in any system, offers this join key.
+    Key(String),
+}
+
+/// A name by which another system may know an object: an address, a client id, a consumer group.
+#[derive(Debug, Clone)]
+pub struct JoinKey {
+    pub key: String,
+    pub object: Target,
+    pub link: Evidence,
+}
+
+/// One check's account of one fault.
+#[derive(Debug, Clone)]
+pub struct Observation {
+    pub check: &'static str,
+    pub severity: Severity,
+    /// The object to mend, which may be one that does not exist.
+    pub cause: Target,
+    pub title: String,
+    pub affected: Vec<Target>,
+    pub evidence: Vec<Evidence>,
+    pub leads: Vec<Lead>,
+    /// When it began, in epoch seconds, if the target says.
+    pub since: Option<i64>,
+    pub fix: Option<Call>,
+}
+
+impl Observation {
+    pub fn new(check: &'static str, severity: Severity, cause: Target, title: String) -> Self {
+        let (affected, evidence, leads) = Default::default();
+        Self { check, severity, cause, title, affected, evidence, leads, since: None, fix: None }
+    }
+
+    #[must_use]
+    pub fn with(mut self, source: impl ToString, text: impl ToString) -> Self {
+        self.evidence.push(Evidence::new(source, text));
+        self
+    }
+
+    #[must_use]
+    pub fn affecting(mut self, objects: impl IntoIterator<Item = Target>) -> Self {
+        self.affected.extend(objects);
+        self
+    }
+
+    #[must_use]
+    pub fn unless_broken(mut self, objects: impl IntoIterator<Item = Target>) -> Self {
+        self.leads.extend(objects.into_iter().map(|object| Lead::Object(object, None)));
+        self
+    }
+}
+
+/// All that one look at one cluster found.
+#[derive(Debug, Default)]
+pub struct Survey {
+    /// The cluster's own time, which for a recording is in the past.
+    pub now: Option<i64>,
+    pub observations: Vec<Observation>,
+    pub keys: Vec<JoinKey>,
+    pub holes: Vec<Hole>,
+}
+
+/// A pure function from a system's state to what is wrong with it.
+pub type Check<S> = (&'static str, fn(&S) -> Vec<Observation>);
+
+impl Survey {
+    /// Runs every check. One that fails becomes a hole, and does not stop the rest.
+    pub fn run<S>(&mut self, scope: &Scope, state: &S, checks: &[Check<S>]) {
+        for (name, check) in checks {
+            match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(state))) {
+                Ok(found) => self.observations.extend(found),
+                Err(_) => {
+                    self.holes.push(scope.hole(name, "Its check crashed. Please report this as a bug."))
+                }
+            }
+        }
+    }
+}
+
+/// What a collector is to look at.
+#[derive(Debug, Clone)]
+pub struct Scope {
+    pub system: String,
+    pub cluster: String,
+    /// Empty for all.
+    pub namespaces: Vec<String>,
+    /// The collector's tools that the caller may not use, each with why.
+    pub(crate) withheld: BTreeMap<&'static str, String>,
+}
+
+impl Scope {
+    /// Makes a read that stands for `tool`, unless the caller could not have called that.
+    pub async fn as_tool<T>(
+        &self,
+        tool: &str,
+        read: impl Future<Output = Result<T, ToolError>>,
+    ) -> Result<T, ToolError> {
+        match self.withheld.get(tool) {
+            Some(why) => Err(ToolError::Rejected(why.clone())),
+            None => read.await,
+        }
+    }
+
+    pub fn hole(&self, what: impl ToString, why: impl ToString) -> Hole {
+        Hole { system: self.system.clone(), what: what.to_string(), why: why.to_string() }
+    }
+
+    pub fn target(&self, object: crate::Object) -> Target {
+        Target { system: self.system.clone(), cluster: self.cluster.clone(), object }
+    }
+}
+
+/// Reads one cluster's state through a client `C`.
+pub trait Collector<C>: 'static {
+    /// The tools whose reads it makes. One that is refused or switched off leaves a hole.
+    const STANDS_FOR: &[&str];
+
+    fn survey(client: &C, scope: &Scope) -> impl Future<Output = Result<Survey, ToolError>> + Send;
+
+    /// What `survey` reads, redacted, in a form that the specialist can later stand behind its seam.
+    fn record(client: &C, scope: &Scope) -> impl Future<Output = Result<Recorded, ToolError>> + Send;
+}
+
+pub struct Recorded {
+    pub data: Box<RawValue>,
+    pub holes: Vec<Hole>,
+}
+
+#[async_trait]
+pub(crate) trait Collects: Send + Sync {
+    fn stands_for(&self) -> &'static [&'static str];
+    fn clusters(&self) -> &[crate::ClusterRef];
+    async fn survey(&self, permit: &ReadPermit, scope: &Scope) -> Result<Survey, ToolError>;
+    async fn record(&self, permit: &ReadPermit, scope: &Scope) -> Result<Recorded, ToolError>;
+}
+
+pub(crate) struct Connected<T, C>(pub(crate) Arc<C>, pub(crate) PhantomData<fn() -> T>);
+
+#[async_trait]
+impl<T: Collector<C::Client>, C: Connector> Collects for Connected<T, C> {
+    fn stands_for(&self) -> &'static [&'static str] {
+        T::STANDS_FOR
+    }
+
+    fn clusters(&self) -> &[crate::ClusterRef] {
+        self.0.clusters()
+    }
+
+    async fn survey(&self, permit: &ReadPermit, scope: &Scope) -> Result<Survey, ToolError> {
+        T::survey(&self.0.connect(permit).await?, scope).await
+    }
+
+    async fn record(&self, permit: &ReadPermit, scope: &Scope) -> Result<Recorded, ToolError> {
+        T::record(&self.0.connect(permit).await?, scope).await
+    }
+}

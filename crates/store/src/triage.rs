@@ -1,0 +1,45 @@
+//! Triage runs, which belong to whoever ran them, and mutes, which hold for everyone.
+
+use std::{collections::HashSet, time::Duration};
+
+use orrery_core::{Entry, random_id};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Result, Store, to_json, without_nul};
+
+impl Store {
+    pub async fn save_run(&self, owner: &str, report: &impl Serialize) -> Result<()> {
+        let insert = sqlx::query("INSERT INTO triage_runs SELECT $1, $2, now_ms, $3 FROM clock");
+        self.database
+            .write(insert.bind(random_id(16)).bind(without_nul(owner)).bind(to_json(report)))
+            .await
+            .map(drop)
+    }
+
+    /// An owner's reports, the latest first.
+    pub async fn runs<T: DeserializeOwned>(&self, owner: &str, limit: u32) -> Result<Vec<T>> {
+        let sql = "SELECT report FROM triage_runs WHERE owner = $1 ORDER BY at_ms DESC LIMIT $2";
+        let query = sqlx::query_scalar::<_, String>(sql).bind(without_nul(owner)).bind(i64::from(limit));
+        query
+            .fetch_all(&self.database.readers)
+            .await?
+            .iter()
+            .map(|report| Ok(serde_json::from_str(report)?))
+            .collect()
+    }
+
+    /// Mutes a finding for `duration` from now, and records that with it.
+    pub async fn mute(&self, finding_id: &str, duration: Duration, entry: Entry) -> Result<()> {
+        let mute = sqlx::query(
+            "INSERT INTO mutes SELECT $1, now_ms + $2 FROM clock WHERE true
+             ON CONFLICT (finding_id) DO UPDATE SET until_ms = excluded.until_ms",
+        );
+        self.update_with(mute.bind(finding_id).bind(duration.as_millis() as i64), entry).await.map(drop)
+    }
+
+    pub async fn muted(&self) -> Result<HashSet<String>> {
+        let query =
+            sqlx::query_scalar("SELECT finding_id FROM mutes WHERE until_ms > (SELECT now_ms FROM clock)");
+        Ok(query.fetch_all(&self.database.readers).await?.into_iter().collect())
+    }
+}

@@ -1,0 +1,196 @@
+//! Follows leads from symptoms to their cause, and merges what has the same one.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap},
+};
+
+use indexmap::{IndexMap, IndexSet};
+use orrery_core::{
+    Target,
+    survey::{Evidence, JoinKey, Lead, Observation, Severity},
+};
+
+/// A symptom that began this long before a fault is not that fault's doing.
+const PRECEDES_SECONDS: i64 = 6 * 3600;
+const MOST_EVIDENCE: usize = 8;
+
+/// One observation for each root cause, holding everything that follows from it.
+pub(crate) fn correlate(observations: Vec<Observation>, keys: &[JoinKey]) -> Vec<Observation> {
+    let mut faults = by_cause(observations);
+    let upstream = upstream_of(&mut faults, keys);
+    let roots: Vec<_> =
+        (0..faults.len()).map(|fault| root_of(fault, &upstream, 0).unwrap_or(fault)).collect();
+
+    for (fault, &root) in roots.iter().enumerate().filter(|(fault, root)| fault != *root) {
+        let symptom = faults[fault].clone();
+        let links = symptom
+            .leads
+            .iter()
+            .filter_map(|lead| if let Lead::Object(_, link) = lead { link.clone() } else { None });
+        let root = &mut faults[root];
+        root.severity = root.severity.max(symptom.severity);
+        root.evidence.extend([Evidence::new(&symptom.cause.object, &symptom.title)].into_iter().chain(links));
+        root.affected.extend([symptom.cause].into_iter().chain(symptom.affected));
+    }
+    let causes = faults.into_iter().zip(0..).filter(|(_, fault)| roots[*fault] == *fault);
+    causes.map(|(fault, _)| tidy(fault)).collect()
+}
+
+/// Merges the observations that name one object. The gravest, or else the first, speaks for them.
+fn by_cause(mut observations: Vec<Observation>) -> Vec<Observation> {
+    observations.sort_by_key(|observation| Reverse(observation.severity));
+    let mut faults: IndexMap<Target, Observation> = IndexMap::new();
+    for observation in observations {
+        let Some(fault) = faults.get_mut(&observation.cause) else {
+            faults.insert(observation.cause.clone(), observation);
+            continue;
+        };
+        if observation.check != fault.check {
+            fault.evidence.push(Evidence::new(&observation.cause.object, observation.title));
+            fault.evidence.extend(observation.evidence);
+        }
+        fault.affected.extend(observation.affected);
+        fault.since = fault.since.into_iter().chain(observation.since).min();
+    }
+    faults.into_values().collect()
+}
+
+/// For each fault, the others that its leads point to. Leads that point nowhere are dropped.
+fn upstream_of(faults: &mut [Observation], keys: &[JoinKey]) -> Vec<BTreeSet<usize>> {
+    let mut offered: HashMap<&str, Vec<&JoinKey>> = HashMap::new();
+    keys.iter().for_each(|key| offered.entry(&key.key).or_default().push(key));
+    let mut broken: HashMap<Target, Vec<(usize, Option<i64>)>> = HashMap::new();
+    for (index, fault) in faults.iter().enumerate().filter(|(_, fault)| fault.severity > Severity::Info) {
+        [&fault.cause]
+            .into_iter()
+            .chain(&fault.affected)
+            .for_each(|object| broken.entry(object.clone()).or_default().push((index, fault.since)));
+    }
+
+    let follow = |(index, fault): (usize, &mut Observation)| {
+        let mut upstream = BTreeSet::new();
+        for lead in std::mem::take(&mut fault.leads) {
+            let (object, link) = match lead {
+                Lead::Object(object, link) => (object, link),
+                Lead::Key(key) => match offered.get(key.as_str()).map(Vec::as_slice) {
+                    // A key that several objects offer says nothing.
+                    Some([first, rest @ ..]) if rest.iter().all(|other| other.object == first.object) => {
+                        fault.evidence.push(first.link.clone());
+                        (first.object.clone(), Some(first.link.clone()))
+                    }
+                    _ => continue,
+                },
+            };
+            let could_explain = |(other, began): &&(usize, Option<i64>)| {
+                *other != index
+                    && began
+                        .zip(fault.since)
+                        .is_none_or(|(cause, symptom)| symptom + PRECEDES_SECONDS >= cause)
+            };
+            let found: Vec<_> = broken
+                .get(&object)
+                .into_iter()
+                .flatten()
+                .filter(could_explain)
+                .map(|(other, _)| *other)
+                .collect();
+            fault.leads.extend((!found.is_empty()).then_some(Lead::Object(object, link)));
+            upstream.extend(found);
+        }
+        upstream
+    };
+    faults.iter_mut().enumerate().map(follow).collect()
+}
+
+/// The one root that all of a fault's leads end at, or else the fault itself. `None` if they go round in a circle.
+fn root_of(fault: usize, upstream: &[BTreeSet<usize>], depth: usize) -> Option<usize> {
+    const LONGEST_CHAIN: usize = 12;
+    if depth > LONGEST_CHAIN {
+        return None;
+    }
+    let mut root = None;
+    for other in &upstream[fault] {
+        let theirs = root_of(*other, upstream, depth + 1)?;
+        if root.replace(theirs).is_some_and(|earlier| earlier != theirs) {
+            return Some(fault);
+        }
+    }
+    Some(root.unwrap_or(fault))
+}
+
+fn tidy(mut fault: Observation) -> Observation {
+    let affected: IndexSet<_> = fault.affected.drain(..).filter(|object| *object != fault.cause).collect();
+    fault.affected = affected.into_iter().collect();
+    let mut seen = BTreeSet::new();
+    fault.evidence.retain(|evidence| seen.insert(evidence.text.clone()));
+    fault.evidence.truncate(MOST_EVIDENCE);
+    fault
+}
+
+#[cfg(test)]
+mod tests {
+    use orrery_core::Object;
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    fn target(name: &str) -> Target {
+        Target { system: "s".into(), cluster: "c".into(), object: Object::named("K", name) }
+    }
+
+    fn fault(cause: &str) -> Observation {
+        Observation::new("check", Severity::Degraded, target(cause), cause.into())
+    }
+
+    /// Each finding as its cause, followed by what it affects.
+    fn found(observations: Vec<Observation>, keys: &[(&str, &str)]) -> Vec<String> {
+        let keys: Vec<_> = keys
+            .iter()
+            .map(|(key, name)| JoinKey {
+                key: (*key).into(),
+                object: target(name),
+                link: Evidence::new("", ""),
+            })
+            .collect();
+        let names = |fault: &Observation| {
+            [&fault.cause].into_iter().chain(&fault.affected).map(|one| one.object.name.as_str()).collect()
+        };
+        correlate(observations, &keys).iter().map(names).collect()
+    }
+
+    #[test]
+    fn a_chain_ends_at_its_cause_through_objects_and_keys() {
+        let lag = Observation { leads: vec![Lead::Key("group".into())], ..fault("d") };
+        let chain = vec![fault("a").affecting([target("b")]), fault("c").unless_broken([target("b")]), lag];
+        assert_eq!(found(chain, &[("group", "c")]), ["abcd"]);
+    }
+
+    #[test]
+    fn an_ambiguous_join_never_merges() {
+        let lag = || Observation { leads: vec![Lead::Key("group".into())], ..fault("c") };
+        assert_eq!(found(vec![fault("a"), lag()], &[("group", "a"), ("group", "healthy")]), ["a", "c"]);
+        let client = fault("c").unless_broken([target("a"), target("b")]);
+        assert_eq!(found(vec![fault("a"), fault("b"), client], &[]), ["a", "b", "c"]);
+    }
+
+    #[test]
+    fn a_symptom_long_before_a_fault_is_not_its_consequence() {
+        let old = Observation { since: Some(0), ..fault("b").unless_broken([target("a")]) };
+        assert_eq!(found(vec![Observation { since: Some(100_000), ..fault("a") }, old], &[]), ["a", "b"]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn whatever_the_leads_each_fault_is_reported_exactly_once(leads in prop::collection::vec("[a-h]{0,3}", 8)) {
+            let faults = leads.iter().zip('a'..).map(|(leads, name)| {
+                fault(&name.to_string()).unless_broken(leads.chars().map(|lead| target(&lead.to_string())))
+            });
+            let mut reported: Vec<_> = found(faults.collect(), &[]).concat().chars().collect();
+            reported.sort_unstable();
+            prop_assert_eq!(String::from_iter(reported), "abcdefgh");
+        }
+    }
+}

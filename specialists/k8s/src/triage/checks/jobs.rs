@@ -1,0 +1,85 @@
+//! Jobs that have given up, and schedules whose jobs keep doing so.
+
+use super::{containers, pods::Patient, prelude::*, upstreams};
+
+/// A one-off failure older than this is history.
+const HISTORY_SECONDS: i64 = 24 * 3600;
+
+/// A job's failure, in the words of its pod where there are any.
+fn account(
+    state: &State,
+    owner: &Object,
+    failure: &Value,
+    check: &'static str,
+    summary: &str,
+) -> Observation {
+    let pods = || state.pods_of(owner).filter(|pod| pod.status.phase != "Succeeded");
+    let pod = pods()
+        .find(|pod| state.log_of(pod).is_some())
+        .or_else(|| pods().max_by_key(|pod| pod.metadata.creation_timestamp));
+    let patient = pod.map(|pod| Patient { state, pod, owner });
+    let exit = pod.and_then(|pod| pod.problem(state.now));
+    let starved = exit.as_deref().filter(|exit| exit.contains("OOMKilled"));
+    let why = starved
+        .or_else(|| containers::last_words(patient.as_ref()?))
+        .map_or_else(|| said(failure), Into::into);
+    let mut fault = state.fault(check, Severity::Degraded, owner.clone(), format!("{summary}: {why}"));
+    if let Some(patient) = &patient {
+        fault = containers::refused_by_rbac(patient)
+            .unwrap_or_else(|| upstreams::follow(patient, containers::with_log(patient, fault)));
+        fault.evidence.extend(exit.map(|exit| Evidence::new(patient.object(), exit)));
+    }
+    Observation {
+        since: began(failure),
+        ..fault.with(owner, said(failure)).affecting([state.target(owner.clone())])
+    }
+}
+
+pub(super) fn failed(state: &State) -> Vec<Observation> {
+    let one_offs =
+        state.all("Job").filter(|job| job.meta.controller().is_none_or(|owner| owner.kind != "CronJob"));
+    let faults = one_offs.filter_map(|job| {
+        let failure = job.condition("Failed", "True")?;
+        let fault = account(
+            state,
+            &job.object(),
+            failure,
+            "k8s.job_failed",
+            &format!("Job {} failed", job.meta.name),
+        );
+        let is_history = state.since(time(&failure["lastTransitionTime"])) > HISTORY_SECONDS;
+        Some(Observation { severity: if is_history { Severity::Info } else { Severity::Degraded }, ..fault })
+    });
+    faults.collect()
+}
+
+pub(super) fn failing_schedules(state: &State) -> Vec<Observation> {
+    let faults = state.all("CronJob").filter(|cron| cron.spec["suspend"] != true).filter_map(|cron| {
+        let mut finished: Vec<_> = state
+            .children(&cron.object())
+            .filter(|job| job.condition("Failed", "True").or(job.condition("Complete", "True")).is_some())
+            .collect();
+        finished.sort_by_key(|job| std::cmp::Reverse((job.meta.creation_timestamp, &job.meta.name)));
+        let (latest, last_success) = (finished.first()?, time(&cron.status["lastSuccessfulTime"]));
+        let failure =
+            latest.condition("Failed", "True").filter(|_| last_success < latest.meta.creation_timestamp)?;
+        let failures = finished.iter().take_while(|job| job.condition("Failed", "True").is_some()).count();
+        let success = last_success.map_or("has never succeeded".into(), |at| {
+            format!("last succeeded {} ago", span(state.since(Some(at))))
+        });
+        Some(
+            account(
+                state,
+                &cron.object(),
+                failure,
+                "k8s.cronjob_failing",
+                &format!("CronJob {} is failing", cron.meta.name),
+            )
+            .with(
+                cron.object(),
+                format!("it {success}, and its latest {} failed", count(failures, "kept job")),
+            ),
+        )
+    });
+    faults.collect()
+}

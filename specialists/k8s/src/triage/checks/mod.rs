@@ -1,0 +1,88 @@
+//! Pure functions from a cluster's state to what is wrong with it.
+
+mod admission;
+mod containers;
+mod controllers;
+mod ingresses;
+mod jobs;
+mod leftovers;
+mod nodes;
+mod pods;
+mod policies;
+mod references;
+mod rollouts;
+mod scheduling;
+mod services;
+mod storage;
+mod upstreams;
+
+use orrery_core::survey::Check;
+
+pub(super) use self::pods::logs_wanted;
+use super::state::State;
+
+/// Where two name one cause with equal severity, the earlier speaks for both.
+pub(super) const ALL: &[Check<State>] = &[
+    ("nodes", nodes::unhealthy),
+    ("cordons", nodes::all_cordoned),
+    ("pods", pods::failing),
+    ("admission", admission::refused_pods),
+    ("jobs", jobs::failed),
+    ("cron jobs", jobs::failing_schedules),
+    ("rollouts", rollouts::stalled),
+    ("claims", storage::unbound),
+    ("stateful sets", controllers::missing_service),
+    ("autoscalers", controllers::broken_autoscalers),
+    ("disruption budgets", controllers::impossible_budgets),
+    ("deletions", leftovers::stuck_deletions),
+    ("custom resources", leftovers::unready_custom_resources),
+    ("services", services::unserved),
+    ("ingresses", ingresses::dangling),
+    ("routes", ingresses::dangling_routes),
+    ("network policies", policies::cut_off),
+];
+
+/// What every check's file needs.
+mod prelude {
+    pub(super) use orrery_core::{
+        Object,
+        survey::{Evidence, Lead, Observation, Severity},
+        text::{count, some_of, span},
+    };
+    pub(super) use serde_json::{Value, json};
+
+    pub(super) use crate::{
+        objects::{each, explained, meta::Item, number, pod::Pod, text, time},
+        triage::{settings, state::State},
+    };
+
+    /// The text between two marks.
+    pub(super) fn between<'a>(whole: &'a str, before: &str, after: &str) -> Option<&'a str> {
+        let rest = whole.split_once(before)?.1;
+        Some(rest.split_once(after).map_or(rest, |(inside, _)| inside))
+    }
+
+    pub(super) fn said(condition: &Value) -> String {
+        explained(text(&condition["reason"]), text(&condition["message"]))
+    }
+
+    pub(super) fn began(condition: &Value) -> Option<i64> {
+        time(&condition["lastTransitionTime"]).map(jiff::Timestamp::as_second)
+    }
+
+    pub(super) fn fix(tool: &str, args: Value) -> Option<orrery_core::Call> {
+        Some(orrery_core::Call { tool: tool.into(), args })
+    }
+
+    impl State {
+        pub(super) fn fault(
+            &self,
+            check: &'static str,
+            severity: Severity,
+            cause: Object,
+            title: String,
+        ) -> Observation {
+            Observation::new(check, severity, self.target(cause), title)
+        }
+    }
+}

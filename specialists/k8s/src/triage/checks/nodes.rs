@@ -1,0 +1,103 @@
+//! Nodes. Each is one finding, whatever happens to its pods.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::prelude::*;
+
+/// Vendors add conditions of their own, whose meaning is not known.
+const PRESSURES: [&str; 4] = ["MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable"];
+const JOINING_SECONDS: i64 = 180;
+
+fn not_ready(node: &Item) -> Option<&Value> {
+    node.condition("Ready", "False").or_else(|| node.condition("Ready", "Unknown"))
+}
+
+pub(super) fn is_down(node: &Item) -> bool {
+    not_ready(node).is_some()
+}
+
+pub(super) fn is_cordoned(node: &Item) -> bool {
+    node.spec["unschedulable"] == true
+}
+
+/// The condition that is wrong with a node.
+pub(super) fn trouble(node: &Item) -> Option<&Value> {
+    not_ready(node).or_else(|| PRESSURES.iter().find_map(|pressure| node.condition(pressure, "True")))
+}
+
+pub(super) fn fault(state: &State, node: &Item, trouble: &Value) -> Observation {
+    let (check, what) = if is_down(node) {
+        ("k8s.node_not_ready", "is not ready".into())
+    } else {
+        ("k8s.node_pressure", format!("has {}", text(&trouble["type"])))
+    };
+    let fault = state.fault(
+        check,
+        Severity::Degraded,
+        node.object(),
+        format!("Node {} {what}: {}", node.meta.name, said(trouble)),
+    );
+    Observation {
+        since: began(trouble),
+        ..fault.with(node.object(), format!("{}={}", text(&trouble["type"]), text(&trouble["status"])))
+    }
+}
+
+pub(super) fn unhealthy(state: &State) -> Vec<Observation> {
+    let troubled: Vec<_> = state.all("Node").filter_map(|node| Some((node, trouble(node)?))).collect();
+    let mut tenants: HashMap<&str, BTreeSet<&Object>> =
+        troubled.iter().map(|(node, _)| (node.meta.name.as_str(), BTreeSet::new())).collect();
+    for (owner, pod) in
+        state.pods_by_owner.keys().flat_map(|owner| state.pods_of(owner).map(move |pod| (owner, pod)))
+    {
+        pod.node()
+            .filter(|_| pod.status.phase != "Succeeded")
+            .and_then(|node| tenants.get_mut(node))
+            .map(|owners| owners.insert(owner));
+    }
+    let faults = troubled.into_iter().filter_map(|(node, trouble)| {
+        let owners = &tenants[node.meta.name.as_str()];
+        let is_empty = owners.iter().all(|owner| owner.kind.as_str() == "DaemonSet");
+        let is_joining = trouble["reason"] == "KubeletNotReady"
+            && state.since(node.meta.creation_timestamp) < JOINING_SECONDS
+            && text(&trouble["message"]).contains("not initialized");
+        let is_leaving = each(&node.spec["taints"]).any(|taint| {
+            ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"].contains(&text(&taint["key"]))
+        });
+        if is_empty && (is_joining || is_leaving) {
+            return None;
+        }
+        let fault = fault(state, node, trouble);
+        let lost = owners.iter().filter(|_| is_down(node)).map(|owner| state.target((*owner).clone()));
+        Some(Observation {
+            severity: if is_down(node) && !is_empty { Severity::Critical } else { Severity::Degraded },
+            ..fault.affecting(lost)
+        })
+    });
+    faults.collect()
+}
+
+pub(super) fn all_cordoned(state: &State) -> Vec<Observation> {
+    // A node that is reserved by a taint takes no ordinary pod either way.
+    let is_reserved = |node: &Item| {
+        each(&node.spec["taints"]).any(|taint| {
+            taint["effect"] != "PreferNoSchedule" && !text(&taint["key"]).starts_with("node.kubernetes.io/")
+        })
+    };
+    let workers: Vec<_> =
+        state.all("Node").filter(|node| trouble(node).is_none() && !is_reserved(node)).collect();
+    let Some(first) = workers.first().filter(|_| workers.iter().all(|node| is_cordoned(node))) else {
+        return Vec::new();
+    };
+    let title = format!(
+        "Every node is cordoned ({}), so no new pod can be scheduled",
+        some_of(workers.iter().map(|node| &node.meta.name))
+    );
+    let fault = state
+        .fault("k8s.node_cordoned", Severity::Critical, first.object(), title)
+        .affecting(workers.iter().map(|node| state.target(node.object())));
+    vec![Observation {
+        fix: fix("uncordon_node", json!({"name": first.meta.name})),
+        ..fault.with(first.object(), "spec.unschedulable is true")
+    }]
+}

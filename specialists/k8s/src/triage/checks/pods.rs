@@ -1,0 +1,215 @@
+//! Failing pods, reported once for each workload and cause.
+
+use std::collections::BTreeSet;
+
+use super::{containers, prelude::*, references, rollouts, scheduling, upstreams};
+use crate::{objects::managers, triage::state::WantedLog};
+
+/// Logs are read for this many failing workloads, the latest first, and for this many that look healthy.
+const MOST_SUSPECTS: usize = 200;
+const MOST_API_CLIENTS: usize = 16;
+const RECENT_SECONDS: i64 = 3600;
+
+/// One pod, with what a diagnosis needs to hand.
+#[derive(Clone, Copy)]
+pub(super) struct Patient<'a> {
+    pub(super) state: &'a State,
+    pub(super) pod: &'a Pod,
+    pub(super) owner: &'a Object,
+}
+
+impl<'a> Patient<'a> {
+    pub(super) fn namespace(&self) -> &'a str {
+        &self.pod.metadata.namespace
+    }
+
+    /// The workload's name, to begin a title with.
+    pub(super) fn name(&self) -> &'a str {
+        self.owner.name.as_str()
+    }
+
+    pub(super) fn object(&self) -> Object {
+        self.pod.metadata.object("Pod")
+    }
+
+    pub(super) fn warning(
+        &self,
+        reason: &'a str,
+        mentions: &str,
+    ) -> Option<&'a crate::objects::event::Event> {
+        self.state
+            .warnings(&self.object(), &self.pod.metadata.uid, reason)
+            .find(|event| event.message.contains(mentions))
+    }
+
+    /// A fault of the workload itself. Its severity is settled later, by how many pods still serve.
+    pub(super) fn fault(&self, check: &'static str, title: String) -> Observation {
+        self.blame(check, self.owner.clone(), title)
+    }
+
+    pub(super) fn blame(&self, check: &'static str, cause: Object, title: String) -> Observation {
+        self.state.fault(check, Severity::Degraded, cause, title)
+    }
+
+    pub(super) fn is_batch(&self) -> bool {
+        matches!(self.owner.kind.as_str(), "Job" | "CronJob")
+    }
+
+    fn diagnose(&self) -> Option<Observation> {
+        let pod = self.pod;
+        if pod.metadata.deletion_timestamp.is_some()
+            || pod.status.phase == "Succeeded"
+            || self.is_on_a_dead_node()
+        {
+            return None;
+        }
+        if !pod.status.reason.is_empty() {
+            return self.evicted();
+        }
+        if pod.node().is_none() {
+            return scheduling::unschedulable(self);
+        }
+        references::missing(self).or_else(|| containers::failing(self))
+    }
+
+    fn is_on_a_dead_node(&self) -> bool {
+        self.pod.node().and_then(|name| self.state.get("Node", "", name)).is_some_and(super::nodes::is_down)
+    }
+
+    fn evicted(&self) -> Option<Observation> {
+        let status = &self.pod.status;
+        let at = status
+            .conditions
+            .iter()
+            .filter_map(|condition| condition.last_transition_time)
+            .max()
+            .or(self.pod.metadata.creation_timestamp);
+        let was_orderly =
+            matches!(status.reason.as_str(), "Terminated" | "Shutdown" | "NodeShutdown" | "DeadlineExceeded");
+        if was_orderly || (self.state.since(at) > RECENT_SECONDS && self.owner.kind.as_str() != "Pod") {
+            return None;
+        }
+        let node = self.pod.node().map(|name| self.state.target(Object::named("Node", name)));
+        let title = format!("{} lost a pod: {}", self.name(), explained(&status.reason, &status.message));
+        let is_own_limit = status.message.contains("exceed") && !status.message.contains("The node");
+        Some(
+            self.fault("k8s.evicted", title)
+                .with(self.object(), &status.message)
+                .unless_broken(node.filter(|_| !is_own_limit)),
+        )
+    }
+}
+
+/// A workload's pods that show anything at all, the newest first.
+fn suspects<'a>(state: &'a State, owner: &'a Object) -> Vec<Patient<'a>> {
+    let is_odd = |pod: &&Pod| {
+        !pod.is_ready()
+            || pod.containers().any(|container| container.restart_count > 0 || container.failure().is_some())
+    };
+    let mut patients: Vec<_> =
+        state.pods_of(owner).filter(is_odd).map(|pod| Patient { state, pod, owner }).collect();
+    patients.sort_by_key(|patient| std::cmp::Reverse(patient.pod.metadata.creation_timestamp));
+    patients
+}
+
+/// A healthy-looking pod that has an identity of its own, and so may be being refused by the API.
+fn api_client<'a>(state: &'a State, owner: &'a Object) -> Option<Patient<'a>> {
+    let pod = state.pods_of(owner).find(|pod| pod.is_ready() && pod.service_account() != "default");
+    pod.filter(|pod| pod.metadata.namespace != "kube-system").map(|pod| Patient { state, pod, owner })
+}
+
+pub(in crate::triage) fn logs_wanted(state: &State) -> Vec<WantedLog> {
+    let (mut failing, mut healthy) = (Vec::new(), Vec::new());
+    for owner in state.pods_by_owner.keys() {
+        let speaks = |patient: &Patient<'_>| {
+            patient.pod.metadata.deletion_timestamp.is_none() && !patient.is_on_a_dead_node()
+        };
+        match suspects(state, owner)
+            .iter()
+            .filter(|patient| speaks(patient))
+            .find_map(|patient| Some((patient.pod, containers::witness(patient)?)))
+        {
+            Some((pod, witness)) => failing.push((pod, witness, true)),
+            None => healthy.extend(api_client(state, owner).and_then(|client| {
+                Some((client.pod, (client.pod.status.container_statuses.first()?, false), false))
+            })),
+        }
+    }
+    [(failing, MOST_SUSPECTS), (healthy, MOST_API_CLIENTS)]
+        .into_iter()
+        .flat_map(|(mut wanted, most)| {
+            wanted.sort_by_key(|(pod, ..)| std::cmp::Reverse(pod.metadata.creation_timestamp));
+            wanted.into_iter().take(most).map(|(pod, (container, previous), is_suspect)| WantedLog {
+                namespace: pod.metadata.namespace.clone(),
+                pod: pod.metadata.name.clone(),
+                container: container.name.clone(),
+                previous,
+                is_suspect,
+            })
+        })
+        .collect()
+}
+
+pub(super) fn failing(state: &State) -> Vec<Observation> {
+    let mut found = Vec::new();
+    for owner in state.pods_by_owner.keys() {
+        let mut diagnosed: Vec<_> = suspects(state, owner)
+            .into_iter()
+            .filter_map(|patient| Some((patient, patient.diagnose()?)))
+            .collect();
+        if diagnosed.is_empty() {
+            let refused = api_client(state, owner).and_then(|client| containers::refused_by_rbac(&client));
+            found.extend(refused.map(|fault| fault.affecting([state.target(owner.clone())])));
+            continue;
+        }
+        let failing: Vec<_> = diagnosed.iter().map(|(patient, _)| patient.pod).collect();
+        let is_down = !state.pods_of(owner).any(|pod| pod.is_ready() && !containers::is_crashing(state, pod));
+        // The pod whose log was read knows most, and speaks for those that fail the same way.
+        diagnosed.sort_by_key(|(patient, _)| state.log_of(patient.pod).is_none());
+        let (mut causes, mut had_log) = (BTreeSet::new(), false);
+        for (patient, mut fault) in diagnosed {
+            let echoes = had_log && containers::witness(&patient).is_some();
+            had_log |= state.log_of(patient.pod).is_some();
+            if echoes || !causes.insert(fault.cause.clone()) {
+                continue;
+            }
+            if is_down && !patient.is_batch() {
+                fault.severity = Severity::Critical;
+            }
+            fault.since = patient.pod.failing_since().map(jiff::Timestamp::as_second);
+            found.push(in_context(patient, upstreams::follow(&patient, fault), &failing));
+        }
+    }
+    found
+}
+
+/// Adds what the fault takes down, the rollout behind it, and who manages the workload.
+fn in_context(patient: Patient<'_>, fault: Observation, failing: &[&Pod]) -> Observation {
+    let Patient { state, pod, owner } = patient;
+    let labels: Vec<_> =
+        pod.metadata.labels.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
+    let services = state
+        .services_of(patient.namespace(), &labels)
+        .into_iter()
+        .filter(|_| fault.severity == Severity::Critical);
+    let affected: Vec<_> = [owner.clone()]
+        .into_iter()
+        .chain(services.map(Item::object))
+        .map(|object| state.target(object))
+        .collect();
+    let mut fault = rollouts::attribute(&patient, fault, failing).affecting(affected);
+    if failing.len() > 1 {
+        let total = state.pods_of(owner).count();
+        fault = fault.with(
+            owner,
+            format!(
+                "{} of {total} pods fail: {}",
+                failing.len(),
+                some_of(failing.iter().map(|pod| &pod.metadata.name))
+            ),
+        );
+    }
+    let managers = state.find(owner).map(|workload| managers::of(&workload.meta)).unwrap_or_default();
+    fault.evidence.extend(managers.iter().map(|manager| Evidence::new("managed by", manager)));
+    fault
+}

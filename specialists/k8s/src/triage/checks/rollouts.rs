@@ -1,0 +1,156 @@
+//! Rollouts that broke their workload, or that stalled.
+
+use orrery_core::diff::{self, FieldChange};
+
+use super::{pods::Patient, prelude::*};
+use crate::objects::workload::bare_template;
+
+/// A rollout that finished longer ago than this ran well for a while, so is not the first suspect.
+const RECENT_SECONDS: i64 = 3600;
+
+fn revision(item: &Item) -> i64 {
+    text(&item.meta.annotations["deployment.kubernetes.io/revision"])
+        .parse()
+        .unwrap_or_else(|_| number(&item.revision))
+}
+
+/// A workload's latest revision, and the last one that differs by more than a restart.
+struct Rollout<'a> {
+    workload: &'a Item,
+    latest: &'a Item,
+    before: &'a Item,
+    changes: Vec<FieldChange>,
+}
+
+impl<'a> Rollout<'a> {
+    fn of(state: &'a State, workload: &'a Item) -> Option<Self> {
+        let mut revisions: Vec<_> =
+            state.children(&workload.object()).filter(|child| child.kind != "Job").collect();
+        revisions.sort_by_key(|one| -revision(one));
+        let (latest, earlier) = revisions.split_first()?;
+        // One whose pods still serve is known to be good, which the one just before may not be.
+        let serving = earlier.iter().filter(|one| number(&one.status["readyReplicas"]) > 0);
+        serving.chain(earlier).find_map(|before| {
+            let mut changes =
+                diff::between(&bare_template(before.template()), &bare_template(latest.template()));
+            changes.retain(|change| !change.path.ends_with("restartedAt"));
+            (!changes.is_empty()).then_some(Self { workload, latest, before, changes })
+        })
+    }
+
+    fn made(&self, pod: &Pod) -> bool {
+        let by_hash =
+            pod.label("controller-revision-hash").is_some_and(|hash| self.latest.meta.name.ends_with(hash));
+        by_hash || pod.metadata.controller().is_some_and(|owner| owner.name == self.latest.meta.name)
+    }
+
+    /// A short name for each changed field: `DB_HOST`, `image`, `readinessProbe`.
+    fn changed(&self) -> String {
+        let mut names: Vec<_> = self
+            .changes
+            .iter()
+            .map(|change| {
+                let within = change
+                    .path
+                    .split_once("].")
+                    .map_or(change.path.trim_start_matches("spec."), |(_, field)| field);
+                between(within, "env[", "]")
+                    .unwrap_or_else(|| within.split(['.', '[']).next().unwrap_or(within))
+            })
+            .collect();
+        names.dedup();
+        some_of(names)
+    }
+
+    fn evidence(&self) -> Evidence {
+        let lines: Vec<_> = self.changes.iter().flat_map(FieldChange::lines).take(8).collect();
+        Evidence::new(
+            format!("revision {} to {}", revision(self.before), revision(self.latest)),
+            lines.join("\n"),
+        )
+    }
+
+    /// `fault`, as this rollout's doing.
+    fn blame(&self, mut fault: Observation) -> Observation {
+        let meta = &self.workload.meta;
+        let symptom = std::mem::take(&mut fault.title);
+        fault.title = format!(
+            "Revision {} changed {}, and since then {symptom}",
+            revision(self.latest),
+            self.changed()
+        );
+        fault.check = "k8s.bad_rollout";
+        fault.evidence.insert(0, self.evidence());
+        let can_roll_back = self.workload.kind == "Deployment" && self.workload.spec["paused"] != true;
+        let args = json!({"name": meta.name, "namespace": meta.namespace, "revision": revision(self.before)});
+        Observation { fix: fix("rollback_deployment", args).filter(|_| can_roll_back), ..fault }
+    }
+}
+
+/// Puts a fault down to the latest rollout, if only that rollout's pods have it and they never ran well.
+pub(super) fn attribute(patient: &Patient<'_>, mut fault: Observation, failing: &[&Pod]) -> Observation {
+    let state = patient.state;
+    let Some(rollout) = state.find(patient.owner).and_then(|workload| Rollout::of(state, workload)) else {
+        return fault;
+    };
+    let finished = rollout
+        .workload
+        .condition("Progressing", "True")
+        .filter(|condition| condition["reason"] == "NewReplicaSetAvailable");
+    let at = finished
+        .and_then(|condition| time(&condition["lastUpdateTime"]))
+        .or(rollout.latest.meta.creation_timestamp);
+    let is_unfinished = finished.is_none() && rollout.workload.kind == "Deployment";
+    let mut new_values =
+        rollout.changes.iter().filter_map(|change| change.after.as_str()).filter(|value| value.len() > 3);
+    let is_quoted = new_values.any(|value| fault.title.contains(value));
+    let has_healthy_twin = state.pods_of(patient.owner).any(|pod| {
+        rollout.made(pod) && pod.is_ready() && !failing.iter().any(|other| std::ptr::eq(*other, pod))
+    });
+    if !failing.iter().all(|pod| rollout.made(pod))
+        || !(is_quoted || (!has_healthy_twin && (is_unfinished || state.since(at) < RECENT_SECONDS)))
+    {
+        return fault;
+    }
+    if fault.cause.object == *patient.owner {
+        return rollout.blame(fault);
+    }
+    fault.evidence.extend(is_quoted.then(|| rollout.evidence()));
+    fault
+}
+
+/// A rollout past its deadline, for when its pods do not say why.
+pub(super) fn stalled(state: &State) -> Vec<Observation> {
+    let faults = state.all("Deployment").filter_map(|deployment| {
+        let stall = deployment
+            .condition("Progressing", "False")
+            .filter(|_| deployment.spec["paused"] != true && deployment.spec["replicas"] != 0)?;
+        let (object, status) = (deployment.object(), &deployment.status);
+        let title = format!(
+            "{}'s rollout has stalled with {} of {} pods up to date",
+            deployment.meta.name,
+            number(&status["updatedReplicas"]),
+            deployment.spec["replicas"]
+        );
+        let fault = state
+            .fault("k8s.stalled_rollout", Severity::Degraded, object.clone(), title)
+            .with(&object, said(stall));
+        let unready = state.pods_of(&object).filter(|pod| pod.is_live() && !pod.is_ready()).take(1);
+        let fault = unready.fold(fault, |fault, pod| {
+            let probe = state
+                .warnings(&pod.metadata.object("Pod"), &pod.metadata.uid, "")
+                .next()
+                .map(|event| event.message.clone());
+            fault.with(
+                pod.metadata.object("Pod"),
+                probe.or_else(|| pod.problem(state.now)).unwrap_or_default(),
+            )
+        });
+        let fault = Observation { since: began(stall), ..fault.unless_broken([state.target(object)]) };
+        Some(match Rollout::of(state, deployment) {
+            Some(rollout) => rollout.blame(fault),
+            None => fault,
+        })
+    });
+    faults.collect()
+}

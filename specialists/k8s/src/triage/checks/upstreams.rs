@@ -1,0 +1,123 @@
+//! Clients that fail because a Service that they name is down, in any namespace.
+
+use super::{containers, pods::Patient, prelude::*};
+
+pub(super) fn sounds_disconnected(line: &str) -> bool {
+    const SIGNS: &[&str] = &[
+        "connect",
+        "refused",
+        "reach",
+        "resolve",
+        "timed out",
+        "timeout",
+        "no such host",
+        "no route",
+        "dial",
+        "waiting for",
+        "unavailable",
+        "bad address",
+        "upstream",
+        "lookup",
+        "not respond",
+        "no answer",
+    ];
+    let line = line.to_lowercase();
+    SIGNS.iter().any(|sign| line.contains(sign))
+}
+
+/// The Service that a host name or an address stands for, seen from `namespace`. It need not exist.
+fn service_named(state: &State, namespace: &str, host: &str) -> Option<Object> {
+    if host.parse::<std::net::IpAddr>().is_ok() {
+        return state.all("Service").find(|service| service.spec["clusterIP"] == host).map(Item::object);
+    }
+    let labels: Vec<_> = host.split(".svc").next()?.split('.').collect();
+    let (name, namespace) = match labels[..] {
+        [name] => (name, namespace),
+        [.., name, namespace] => (name, namespace),
+        [] => return None,
+    };
+    (host.contains(".svc") || state.get("Service", namespace, name).is_some())
+        .then(|| Object::named("Service", name).within(namespace))
+}
+
+/// Gives a fault that sounds like a failed connection a lead to each Service that it may be about.
+pub(super) fn follow(patient: &Patient<'_>, mut fault: Observation) -> Observation {
+    let (state, namespace) = (patient.state, patient.namespace());
+    if fault.cause.object != *patient.owner || !fault.leads.is_empty() {
+        return fault;
+    }
+    let recent = state
+        .log_of(patient.pod)
+        .into_iter()
+        .flat_map(|log| log.lines().rev().take(5))
+        .chain(containers::last_words(patient));
+    let is_exec_probe = fault.check == "k8s.probe_failing" && fault.title.contains(" nc ");
+    let complaints: Vec<_> = recent
+        .chain(is_exec_probe.then_some(fault.title.as_str()))
+        .filter(|line| is_exec_probe || sounds_disconnected(line))
+        .map(String::from)
+        .collect();
+    let named = |lines: &[String]| -> Vec<(Object, String)> {
+        let hosts = lines.iter().flat_map(|line| settings::words(line).map(move |word| (word, line)));
+        let services =
+            hosts.filter_map(|(host, line)| Some((service_named(state, namespace, host)?, line.clone())));
+        let is_its_own = |service: &Object| {
+            state
+                .find(service)
+                .is_some_and(|service| state.pods_behind(service).any(|pod| std::ptr::eq(pod, patient.pod)))
+        };
+        services.filter(|(service, _)| !is_its_own(service)).collect()
+    };
+    // The log is the better witness. Its settings speak only if it names no host at all.
+    let names_a_host = complaints.iter().flat_map(|line| settings::words(line)).any(|word| {
+        word.contains('.')
+            && word.starts_with(|first: char| first.is_ascii_alphabetic())
+            && word.matches('.').count() > 1
+    });
+    let mut services = named(&complaints);
+    if services.is_empty() && !complaints.is_empty() && !names_a_host {
+        services = named(&settings::of(state, namespace, &patient.pod.spec));
+    }
+    for (service, line) in services {
+        let link = Evidence::new(patient.owner, format!("it names {service}: {line}"));
+        match culprit(patient, &service) {
+            Some(culprit) => {
+                return Observation {
+                    severity: fault.severity,
+                    evidence: [vec![link], fault.evidence].concat(),
+                    ..culprit
+                };
+            }
+            None => fault.leads.push(Lead::Object(state.target(service), Some(link))),
+        }
+    }
+    fault
+}
+
+/// A Service that is down in a way that is only a fault because someone needs it.
+fn culprit(patient: &Patient<'_>, service: &Object) -> Option<Observation> {
+    let (state, client) = (patient.state, patient.name());
+    let (namespace, name) = (service.namespace.as_str(), service.name.as_str());
+    let Some(item) = state.find(service) else {
+        // A near namesake means that the client's setting is what is wrong.
+        let is_typo = orrery_settings::closest(
+            name,
+            state.within("Service", namespace).map(|other| other.meta.name.as_str()),
+        )
+        .is_some();
+        let title = format!("Service {name} does not exist, and {client} needs it");
+        return (state.lacks("Service", namespace, name) && !is_typo)
+            .then(|| patient.blame("k8s.missing_service", service.clone(), title));
+    };
+    let stopped = state
+        .workloads_behind(item)
+        .find(|workload| workload.spec["replicas"] == 0)
+        .filter(|_| state.pods_behind(item).next().is_none())?;
+    let title =
+        format!("{} is scaled to 0 replicas, and {client} needs its Service {name}", stopped.meta.name);
+    let args = json!({"name": stopped.meta.name, "namespace": namespace, "replicas": 1});
+    let fault = patient
+        .blame("k8s.scaled_to_zero", stopped.object(), title)
+        .affecting([state.target(service.clone())]);
+    Some(Observation { fix: fix("scale_deployment", args).filter(|_| stopped.kind == "Deployment"), ..fault })
+}

@@ -1,0 +1,59 @@
+//! Triage of Kubernetes: collect typed state, then run pure checks on it.
+
+mod checks;
+mod collect;
+mod settings;
+mod state;
+
+use orrery_core::survey::{Collector, Recorded, Scope, Survey};
+
+pub(crate) use self::{
+    collect::{KINDS, Listed},
+    state::WantedLog,
+};
+use crate::{
+    api::{Api, Result},
+    recording,
+};
+
+pub(crate) struct Triage;
+
+impl Collector<Api> for Triage {
+    const STANDS_FOR: &[&str] = &[
+        "list_pods",
+        "get_pod_logs",
+        "get_events",
+        "get_nodes",
+        "list_namespaces",
+        "list_deployments",
+        "get_deployment_status",
+        "list_services",
+        "list_configmaps",
+        "get_resources",
+        "list_custom_resources",
+    ];
+
+    async fn survey(api: &Api, scope: &Scope) -> Result<Survey> {
+        let (listed, mut holes) = collect::everything(api, scope).await?;
+        let mut state = state::State::new(scope.clone(), api.now(), listed, api.coverage());
+        holes.extend(collect::logs(api, &mut state).await);
+        let mut survey = Survey {
+            now: Some(state.now.as_second()),
+            keys: settings::join_keys(&state),
+            holes,
+            ..Survey::default()
+        };
+        survey.run(scope, &state, checks::ALL);
+        Ok(survey)
+    }
+
+    async fn record(api: &Api, scope: &Scope) -> Result<Recorded> {
+        let (listed, mut holes) = collect::everything(api, scope).await?;
+        let mut recording = recording::Recording::of(api.now(), &listed);
+        // Which logs matter is decided as triage will decide it, on what has been recorded.
+        let mut state = state::State::new(scope.clone(), api.now(), listed.decoded(), None);
+        holes.extend(collect::logs(api, &mut state).await);
+        recording.add_logs(state.logs);
+        Ok(Recorded { data: recording.to_json(), holes })
+    }
+}

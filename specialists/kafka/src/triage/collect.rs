@@ -1,0 +1,163 @@
+//! One look at everything, and then further samples of the suspects, for rates.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use orrery_core::survey::{Hole, Scope};
+
+use super::flow::{self, Flow};
+use crate::{
+    ClusterState, Group, Offsets, Position, Topic, TopicSetting, lag::CONCURRENT_GROUPS, prelude::*,
+};
+
+pub(super) const CHECKED_SETTINGS: &[&str] = &["min.insync.replicas", "retention.ms"];
+const SAMPLE_EVERY: Duration = Duration::from_millis(400);
+const SHORTEST_WATCH_MS: i64 = 1100;
+/// Clients commit every five seconds by default, and a rate needs two commits.
+const LONGEST_WATCH_MS: i64 = 11_000;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct State {
+    pub(crate) cluster: ClusterState,
+    pub(crate) topics: Vec<Topic>,
+    pub(crate) settings: Option<BTreeMap<String, Vec<TopicSetting>>>,
+    #[serde(with = "pairs")]
+    pub(crate) starts: Offsets,
+    /// The first is of every group. Empty if groups could not be read.
+    pub(crate) samples: Vec<Sample>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Sample {
+    pub(crate) at_ms: i64,
+    pub(crate) groups: Vec<GroupSample>,
+    #[serde(with = "pairs")]
+    pub(crate) ends: Offsets,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct GroupSample {
+    pub(crate) group: Group,
+    #[serde(with = "pairs")]
+    pub(crate) committed: Offsets,
+}
+
+/// JSON has no map whose keys are pairs.
+mod pairs {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::Offsets;
+
+    pub(super) fn serialize<S: Serializer>(offsets: &Offsets, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(offsets)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Offsets, D::Error> {
+        Ok(Vec::deserialize(deserializer)?.into_iter().collect())
+    }
+}
+
+impl Sample {
+    /// Groups are in the order of their ids.
+    pub(crate) fn group(&self, id: &str) -> Option<&GroupSample> {
+        self.groups
+            .binary_search_by(|one| one.group.id.as_str().cmp(id))
+            .ok()
+            .map(|position| &self.groups[position])
+    }
+}
+
+impl State {
+    pub(super) fn setting(&self, topic: &str, name: &str) -> Option<i64> {
+        self.settings
+            .as_ref()?
+            .get(topic)?
+            .iter()
+            .find(|setting| setting.name == name)?
+            .value
+            .as_ref()?
+            .parse()
+            .ok()
+    }
+}
+
+/// `keys` are the topic settings to read, or none for all.
+pub(super) async fn state(
+    kafka: &Kafka,
+    scope: &Scope,
+    keys: &'static [&'static str],
+) -> Result<(State, Vec<Hole>)> {
+    let (cluster, topics) = scope
+        .as_tool("get_kafka_cluster_health", async { tokio::try_join!(kafka.cluster(), kafka.topics()) })
+        .await?;
+    let partitions: Vec<_> =
+        topics.iter().filter(|topic| !topic.is_internal()).flat_map(Topic::led_partitions).collect();
+    let first_look = async {
+        let first = async { sample(kafka, kafka.group_ids().await?, partitions.clone()).await };
+        tokio::try_join!(kafka.offsets(partitions.clone(), Position::Earliest), first)
+    };
+    let names = topics.iter().map(|topic| topic.name.clone()).collect();
+    let (settings, first_look) = tokio::join!(
+        scope.as_tool("get_topic_config", kafka.settings(names, keys)),
+        scope.as_tool("rank_consumer_lag", first_look)
+    );
+
+    let mut holes = Vec::new();
+    let settings = settings.map_err(|error| holes.push(scope.hole("topic settings", error))).ok();
+    let mut state = State { cluster, topics, settings, starts: Offsets::new(), samples: Vec::new() };
+    let watched = async {
+        let (starts, first) = first_look?;
+        (state.starts, state.samples) = (starts, vec![first]);
+        watch(kafka, &mut state, &partitions).await
+    };
+    holes.extend(watched.await.err().map(|error| scope.hole("consumer groups", error)));
+    Ok((state, holes))
+}
+
+async fn sample(kafka: &Kafka, ids: Vec<String>, partitions: Vec<(String, i32)>) -> Result<Sample> {
+    let commits = stream::iter(ids.clone())
+        .map(|id| async move { kafka.committed(&id).await.map(|offsets| (id, offsets)) });
+    let (groups, mut commits) = tokio::try_join!(
+        kafka.groups(ids),
+        commits.buffered(CONCURRENT_GROUPS).try_collect::<BTreeMap<_, _>>()
+    )?;
+    // Ends are read after commits, so that no lag comes out negative.
+    let ends = kafka.offsets(partitions, Position::Latest).await?;
+    let groups = groups
+        .into_iter()
+        .map(|group| GroupSample { committed: commits.remove(&group.id).unwrap_or_default(), group });
+    Ok(Sample { at_ms: kafka.now_ms(), groups: groups.collect(), ends })
+}
+
+/// Samples the suspects until each has shown what it is doing.
+async fn watch(kafka: &Kafka, state: &mut State, partitions: &[(String, i32)]) -> Result<()> {
+    let (mut kafka, began) = (kafka.clone(), state.samples[0].at_ms);
+    let skewed: Vec<_> = state
+        .topics
+        .iter()
+        .filter(|topic| flow::fullest_partition(state, topic).is_some())
+        .map(|topic| topic.name.clone())
+        .collect();
+    loop {
+        let watched_ms = state.samples[state.samples.len() - 1].at_ms - began;
+        let is_early = watched_ms < SHORTEST_WATCH_MS;
+        let flows = state.samples[0].groups.iter().map(|one| Flow::of(state, &one.group.id));
+        let suspects: Vec<_> =
+            flows.filter(|flow| if is_early { flow.is_suspect() } else { flow.is_undecided() }).collect();
+        let mut topics: BTreeSet<_> =
+            suspects.iter().flat_map(|flow| &flow.partitions).map(|partition| partition.topic).collect();
+        topics.extend(skewed.iter().filter(|_| is_early).map(String::as_str));
+        if (suspects.is_empty() && topics.is_empty()) || watched_ms >= LONGEST_WATCH_MS {
+            return Ok(());
+        }
+        let ids = suspects.iter().map(|flow| flow.group.id.clone()).collect();
+        let wanted =
+            partitions.iter().filter(|(topic, _)| topics.contains(topic.as_str())).cloned().collect();
+        let Some(later) = kafka.after(SAMPLE_EVERY).await else { return Ok(()) };
+        kafka = later;
+        state.samples.push(sample(&kafka, ids, wanted).await?);
+    }
+}

@@ -1,0 +1,242 @@
+//! Consumer groups that are not keeping up. Each gets one account: the first that fits.
+
+use std::collections::BTreeSet;
+
+use orrery_core::{
+    survey::{Lead, Observation, Severity},
+    text::{some_of, span},
+};
+
+use super::{
+    Seen,
+    flow::{Flow, PartitionFlow},
+};
+use crate::prelude::*;
+
+/// Measured rates are rough, so a consumer must be clearly slower to count as falling behind.
+const SLOWER: f64 = 0.85;
+/// One rebalance takes a few seconds.
+const REBALANCE_SECONDS: f64 = 9.0;
+
+pub(super) fn behind(seen: &Seen<'_>) -> Vec<Observation> {
+    let groups = seen.state.samples.first().into_iter().flat_map(|sample| &sample.groups);
+    let faults = groups.filter_map(|one| {
+        let flow = Flow::of(seen.state, &one.group.id);
+        let case = Case { seen, lagging: flow.lagging(), flow: &flow };
+        let mut fault = case
+            .overtaken()
+            .or_else(|| case.rebalancing())
+            .or_else(|| case.abandoned())
+            .or_else(|| case.stuck())
+            .or_else(|| case.slow())?;
+        let names = [&flow.group.id]
+            .into_iter()
+            .chain(flow.group.members.iter().map(|member| &member.client_id))
+            .map(|name| format!("name:{name}"));
+        let keys: BTreeSet<_> =
+            names.chain(flow.group.members.iter().map(|member| format!("address:{}", member.host))).collect();
+        fault.leads.extend(keys.into_iter().map(Lead::Key));
+        Some(fault)
+    });
+    faults.collect()
+}
+
+struct Case<'a> {
+    seen: &'a Seen<'a>,
+    flow: &'a Flow<'a>,
+    lagging: Vec<&'a PartitionFlow<'a>>,
+}
+
+fn lag(partitions: &[&PartitionFlow<'_>]) -> i64 {
+    partitions.iter().map(|partition| partition.lag()).sum()
+}
+
+fn produced(partitions: &[&PartitionFlow<'_>]) -> f64 {
+    partitions.iter().map(|partition| partition.end.rate()).sum()
+}
+
+fn topics(partitions: &[&PartitionFlow<'_>]) -> String {
+    some_of(partitions.iter().map(|partition| partition.topic).collect::<BTreeSet<_>>())
+}
+
+impl Case<'_> {
+    fn fault(
+        &self,
+        check: &'static str,
+        severity: Severity,
+        what: String,
+        partitions: &[&PartitionFlow<'_>],
+    ) -> Observation {
+        let id = &self.flow.group.id;
+        let fault = Observation::new(
+            check,
+            severity,
+            self.seen.scope.target(Object::named("ConsumerGroup", id)),
+            format!("Consumer group {id} {what}"),
+        );
+        partitions.iter().take(3).fold(fault, |fault, one| {
+            fault.with(
+                format!("{} partition {}", one.topic, one.id),
+                format!("committed {} of {}, lag {}", one.committed.last(), one.end.last(), one.lag()),
+            )
+        })
+    }
+
+    /// For a fault that a sick or lopsided topic would explain.
+    fn unless_topic_is_broken(&self, fault: Observation, partitions: &[&PartitionFlow<'_>]) -> Observation {
+        fault.unless_broken(
+            partitions
+                .iter()
+                .map(|partition| self.seen.scope.target(Object::named("Topic", partition.topic))),
+        )
+    }
+
+    fn overtaken(&self) -> Option<Observation> {
+        let passed: Vec<_> = self
+            .flow
+            .partitions
+            .iter()
+            .filter(|partition| partition.committed.last() < partition.start)
+            .collect();
+        let first = passed.first()?;
+        let lost: i64 = passed.iter().map(|partition| partition.start - partition.committed.last()).sum();
+        let fault = self.fault(
+            "kafka.retention_passed",
+            Severity::Critical,
+            format!(
+                "lost {} of {} to retention before reading them",
+                count(lost, "message"),
+                topics(&passed)
+            ),
+            &passed,
+        );
+        Some(fault.with(
+            format!("{} partition {}", first.topic, first.id),
+            format!("its earliest offset is {}", first.start),
+        ))
+    }
+
+    fn rebalancing(&self) -> Option<Observation> {
+        let flow = self.flow;
+        let never_settles =
+            flow.seconds >= REBALANCE_SECONDS && flow.history.iter().all(|group| !group.is_settled());
+        let clients: BTreeSet<_> =
+            flow.history.iter().flat_map(|group| &group.members).map(|member| &member.client_id).collect();
+        (never_settles || flow.upheavals() > 1).then(|| {
+            let how = if never_settles {
+                "it never settled".into()
+            } else {
+                format!("it began {}", count(flow.upheavals(), "rebalance"))
+            };
+            self.fault("kafka.rebalancing", Severity::Degraded, "keeps rebalancing".into(), &self.lagging)
+                .with(
+                    "its members",
+                    format!("{how} in {:.0} seconds, among {}", flow.seconds, some_of(clients)),
+                )
+        })
+    }
+
+    fn abandoned(&self) -> Option<Observation> {
+        // A consumer that assigns itself partitions commits without being a member.
+        let is_unread = self.flow.is_abandoned()
+            && !self.lagging.is_empty()
+            && !self.flow.partitions.iter().any(|one| one.committed.has_moved());
+        let rate = produced(&self.lagging);
+        let (severity, growth) = if rate > 0.0 {
+            (Severity::Critical, format!(", growing by {rate:.0}/s"))
+        } else {
+            (Severity::Degraded, String::new())
+        };
+        let what = format!(
+            "has no members, and a lag of {} on {}{growth}",
+            lag(&self.lagging),
+            topics(&self.lagging)
+        );
+        is_unread.then(|| self.fault("kafka.no_members", severity, what, &self.lagging))
+    }
+
+    fn stuck(&self) -> Option<Observation> {
+        let flow = self.flow;
+        let owner = |one: &PartitionFlow<'_>| {
+            flow.group.members.iter().position(|member| {
+                member.assigned.iter().any(|(topic, id)| topic == one.topic && *id == one.id)
+            })
+        };
+        // A member with a backlog works through its partitions one after another.
+        let waits_its_turn = |one: &PartitionFlow<'_>| {
+            self.lagging.iter().any(|other| other.committed.has_moved() && owner(other) == owner(one))
+        };
+        let stuck: Vec<_> = self
+            .lagging
+            .iter()
+            .copied()
+            .filter(|one| !one.committed.has_moved() && !waits_its_turn(one))
+            .collect();
+        let first = stuck.first().filter(|_| !flow.is_undecided() && flow.upheavals() == 0)?;
+        let others_are_well = flow.partitions.len() > stuck.len()
+            && flow
+                .partitions
+                .iter()
+                .any(|one| one.committed.has_moved() || (one.lag() == 0 && one.end.last() > 0));
+        let fault = if others_are_well {
+            let ids = some_of(stuck.iter().map(|one| one.id.to_string()));
+            let what = format!(
+                "is stuck on partition {ids} of {}, at offset {}, while its other partitions keep up",
+                first.topic,
+                first.committed.last()
+            );
+            self.fault("kafka.stuck_partition", Severity::Degraded, what, &stuck)
+        } else {
+            let what = format!(
+                "has {} and commits nothing, with a lag of {} on {}",
+                count(flow.group.members.len(), "member"),
+                lag(&stuck),
+                topics(&stuck)
+            );
+            self.fault("kafka.stalled", Severity::Critical, what, &stuck)
+        };
+        Some(self.unless_topic_is_broken(
+            fault.with("its offsets", format!("they did not move in {:.0} seconds", flow.seconds)),
+            &stuck,
+        ))
+    }
+
+    fn slow(&self) -> Option<Observation> {
+        let first =
+            self.lagging.first().filter(|_| self.lagging.iter().any(|one| one.committed.has_moved()))?;
+        let (lag, produced) = (lag(&self.lagging) as f64, produced(&self.lagging));
+        let consumed: f64 = self.lagging.iter().map(|partition| partition.consumed()).sum();
+        let rates = format!(
+            "it reads {consumed:.0}/s of {produced:.0}/s on {}, with a lag of {lag}",
+            topics(&self.lagging)
+        );
+        if consumed >= produced * SLOWER {
+            let left = span((lag / (consumed - produced)) as i64);
+            return (consumed > produced).then(|| {
+                self.fault(
+                    "kafka.draining",
+                    Severity::Info,
+                    format!("is catching up, in about {left}: {rates}"),
+                    &[],
+                )
+            });
+        }
+        let fault = self.fault(
+            "kafka.falling_behind",
+            Severity::Degraded,
+            format!("is falling behind: {rates}"),
+            &self.lagging,
+        );
+        let retention =
+            self.seen.state.setting(first.topic, "retention.ms").filter(|retention| *retention > 0);
+        let loss = retention
+            .map(|retention| (retention as f64 / 1000.0 - lag / produced) / (1.0 - consumed / produced));
+        let fault = loss.into_iter().fold(fault, |fault, loss| {
+            fault.with(
+                "retention.ms",
+                format!("at these rates it never drains, and starts losing data in {}", span(loss as i64)),
+            )
+        });
+        Some(self.unless_topic_is_broken(fault, &self.lagging))
+    }
+}

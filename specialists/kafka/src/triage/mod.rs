@@ -1,0 +1,45 @@
+//! Triage of Kafka: collect typed state, then run pure checks on it.
+
+mod brokers;
+mod collect;
+mod consumers;
+mod flow;
+
+use orrery_core::survey::{Check, Collector, Recorded, Scope, Survey};
+
+pub(crate) use self::collect::{Sample, State};
+use crate::{admin::Result, clusters::Kafka};
+
+/// What the checks look at.
+struct Seen<'a> {
+    state: &'a State,
+    scope: &'a Scope,
+}
+
+pub(crate) struct Triage;
+
+impl Collector<Kafka> for Triage {
+    const STANDS_FOR: &[&str] = &["get_kafka_cluster_health", "get_topic_config", "rank_consumer_lag"];
+
+    async fn survey(kafka: &Kafka, scope: &Scope) -> Result<Survey> {
+        let (state, holes) = collect::state(kafka, scope, collect::CHECKED_SETTINGS).await?;
+        let checks: &[Check<Seen<'_>>] = &[
+            ("partitions", brokers::unhealthy),
+            ("hot partitions", flow::hot_partitions),
+            ("consumer groups", consumers::behind),
+        ];
+        let mut survey = Survey {
+            now: state.samples.first().map(|sample| sample.at_ms / 1000),
+            holes,
+            ..Survey::default()
+        };
+        survey.run(scope, &Seen { state: &state, scope }, checks);
+        Ok(survey)
+    }
+
+    async fn record(kafka: &Kafka, scope: &Scope) -> Result<Recorded> {
+        let (state, holes) = collect::state(kafka, scope, &[]).await?;
+        let redacted = orrery_core::redact::json(serde_json::json!(state));
+        Ok(Recorded { data: serde_json::value::to_raw_value(&redacted).expect("it is JSON already"), holes })
+    }
+}

@@ -121,7 +121,7 @@ impl Orrery {
             tokio::time::timeout(crate::PATIENCE * 2, child.wait_with_output()).await.unwrap().unwrap();
         let utf8 = |bytes| String::from_utf8(bytes).unwrap();
         Output {
-            code: output.status.code().unwrap(),
+            code: output.status.code().unwrap_or_else(|| panic!("{args:?} ended with {}", output.status)),
             stdout: utf8(output.stdout),
             stderr: utf8(output.stderr),
         }

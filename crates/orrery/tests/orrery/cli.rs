@@ -155,6 +155,16 @@ async fn each_failure_is_one_message_with_its_remedy() {
 }
 
 #[tokio::test]
+async fn leaving_while_the_kafka_client_is_still_trying_is_a_clean_exit() {
+    let (_port, nobody) = closed_port();
+    let orrery = Orrery::default().with("KAFKA_BOOTSTRAP_SERVERS", nobody);
+    for _ in 0..15 {
+        let runs = futures::future::join_all((0..4).map(|_| orrery.run("call list_kafka_topics"))).await;
+        assert!(runs.iter().all(|run| run.code == 1), "{runs:?}");
+    }
+}
+
+#[tokio::test]
 async fn doctor_reports_every_part_and_fails_only_for_a_fault() {
     assert_eq!(Orrery::default().run("doctor").await.code, 0);
 

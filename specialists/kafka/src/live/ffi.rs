@@ -28,6 +28,16 @@ pub(super) enum Effect {
     ValidateOnly,
 }
 
+/// Stops OpenSSL from freeing its state at exit, which librdkafka's threads may still be using then.
+pub(super) fn keep_openssl_alive() {
+    const NO_ATEXIT: u64 = 0x0008_0000;
+    unsafe extern "C" {
+        fn OPENSSL_init_crypto(options: u64, settings: *const std::ffi::c_void) -> std::ffi::c_int;
+    }
+    // SAFETY: that is its signature, its settings may be null, and it may be called repeatedly from any thread.
+    unsafe { OPENSSL_init_crypto(NO_ATEXIT, null()) };
+}
+
 /// A librdkafka object, with the function that frees it.
 struct Owned<T>(*mut T, unsafe extern "C" fn(*mut T));
 

@@ -51,6 +51,7 @@ pub(crate) struct Live {
 
 impl Live {
     pub(crate) fn new(settings: &KafkaSettings) -> std::result::Result<Self, SettingError> {
+        ffi::keep_openssl_alive();
         Ok(Self {
             address: settings.bootstrap_servers.join(","),
             config: settings.client_config()?,

@@ -12,6 +12,7 @@ cargo xtask lab up|down [SERVER…]   install and start, or stop: k8s, postgres,
 cargo xtask lab test [FILTER]       start the lab, run the tests that need it, and stop it
 cargo xtask lab run [FILTER]        run those tests in a lab that is up
 cargo xtask faults [OPTION…]        score triage on real faults, in a lab that is up
+cargo xtask scale k8s|kafka BINARY  time a release build on a large cluster, in an empty lab
 cargo xtask demo                    record the demo again, in an empty lab
 cargo xtask bench                   measure a release build
 cargo xtask docs                    rewrite the generated pages";
@@ -26,6 +27,9 @@ fn main() -> Result<()> {
             tested.and(lab("down", &[]))
         }
         ["faults", options @ ..] => with_binary("xtask/faults/run.sh", options),
+        ["scale", system @ ("k8s" | "kafka"), binaries @ ..] => {
+            run(command(root().join(format!("xtask/scale/{system}.sh"))).args(binaries))
+        }
         ["demo"] => with_binary("xtask/faults/demo.sh", &["crates/orrery/demo"]),
         ["bench", options @ ..] => run(cargo("bench --workspace --bench speed --").args(options)),
         ["docs"] => run(cargo("test --workspace --test orrery table").env("REWRITE_DOCS", "1")),

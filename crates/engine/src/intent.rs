@@ -14,7 +14,7 @@ pub const COMMANDS: &[(&str, &str)] = &[
     ("/deny ID", "Refuse an action"),
     ("/undo [ID]", "Propose the inverse of an applied action, or of your latest"),
     ("/retry ID", "Preview a stale, expired or failed action afresh"),
-    ("/audit", "Show the latest rows of the record"),
+    ("/audit", "Show the latest refusals, decisions and changes on record"),
     ("/tools", "List the tools and their guards"),
     ("/whoami", "Show your role, the autonomy level and the model"),
     ("/help", "Show this list"),

@@ -36,7 +36,7 @@ pub(crate) fn card(action: &Action) -> String {
     let mut parts = vec![
         format!("**Approval needed: {}**", escape(&preview.summary)),
         escape(&format!(
-            "Guard: {level}, since {} {}. Cluster {} at {}.",
+            "Guard: {level}, since {} {}. Cluster {} ({}).",
             action.tool_name, preview.reason, target.cluster, preview.address
         )),
     ];

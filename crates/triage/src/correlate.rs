@@ -19,8 +19,7 @@ const MOST_EVIDENCE: usize = 8;
 pub(crate) fn correlate(observations: Vec<Observation>, keys: &[JoinKey]) -> Vec<Observation> {
     let mut faults = by_cause(observations);
     let upstream = upstream_of(&mut faults, keys);
-    let roots: Vec<_> =
-        (0..faults.len()).map(|fault| root_of(fault, &upstream, 0).unwrap_or(fault)).collect();
+    let roots = roots(&upstream);
 
     for (fault, &root) in roots.iter().enumerate().filter(|(fault, root)| fault != *root) {
         let symptom = faults[fault].clone();
@@ -103,20 +102,26 @@ fn upstream_of(faults: &mut [Observation], keys: &[JoinKey]) -> Vec<BTreeSet<usi
     faults.iter_mut().enumerate().map(follow).collect()
 }
 
-/// The one root that all of a fault's leads end at, or else the fault itself. `None` if they go round in a circle.
-fn root_of(fault: usize, upstream: &[BTreeSet<usize>], depth: usize) -> Option<usize> {
-    const LONGEST_CHAIN: usize = 12;
-    if depth > LONGEST_CHAIN {
-        return None;
-    }
-    let mut root = None;
-    for other in &upstream[fault] {
-        let theirs = root_of(*other, upstream, depth + 1)?;
-        if root.replace(theirs).is_some_and(|earlier| earlier != theirs) {
-            return Some(fault);
+/// For each fault, the one root that all its leads end at, or else itself.
+fn roots(upstream: &[BTreeSet<usize>]) -> Vec<usize> {
+    let mut downstream = vec![Vec::new(); upstream.len()];
+    upstream
+        .iter()
+        .enumerate()
+        .for_each(|(fault, causes)| causes.iter().for_each(|cause| downstream[*cause].push(fault)));
+    // A fault is settled once all that it leads to are. Those in or behind a circle never are, and stand alone.
+    let mut unsettled: Vec<_> = upstream.iter().map(BTreeSet::len).collect();
+    let mut ready: Vec<_> = (0..upstream.len()).filter(|fault| unsettled[*fault] == 0).collect();
+    let mut roots: Vec<_> = (0..upstream.len()).collect();
+    while let Some(fault) = ready.pop() {
+        let theirs: BTreeSet<_> = upstream[fault].iter().map(|cause| roots[*cause]).collect();
+        roots[fault] = theirs.first().copied().filter(|_| theirs.len() == 1).unwrap_or(fault);
+        for &next in &downstream[fault] {
+            unsettled[next] -= 1;
+            ready.extend((unsettled[next] == 0).then_some(next));
         }
     }
-    Some(root.unwrap_or(fault))
+    roots
 }
 
 fn tidy(mut fault: Observation) -> Observation {

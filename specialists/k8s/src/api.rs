@@ -209,8 +209,9 @@ impl Api {
 
     fn decode<T: DeserializeOwned>(&self, body: &[u8]) -> Result<T> {
         serde_json::from_slice(body).map_err(|error| {
-            self.unreachable(&format!(
-                "its answer is not what Kubernetes sends, at column {}",
+            ToolError::Unavailable(format!(
+                "The answer of {} is not what Kubernetes sends, at column {}.",
+                self.cluster.address,
                 error.column()
             ))
         })

@@ -59,6 +59,7 @@ fn clean(value: &mut Value, named_secret: bool) {
             }
         }
         Value::Array(items) => {
+            clean_command(items);
             let mut after_secret_flag = false;
             for item in items {
                 let is_flag = item.as_str().is_some_and(|word| word.starts_with("--") && !word.contains('='));
@@ -73,6 +74,26 @@ fn clean(value: &mut Value, named_secret: bool) {
             }
         }
         _ => {}
+    }
+}
+
+/// A command's words give its password away only when they are read together.
+fn clean_command(items: &mut [Value]) {
+    if !items
+        .first()
+        .and_then(Value::as_str)
+        .is_some_and(|program| !program.contains(' ') && shapes::takes_a_password(&format!("{program} ")))
+    {
+        return;
+    }
+    let line = items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ");
+    let (secrets, mut start) = (shapes::secrets(&line), 0);
+    for item in items.iter_mut().filter(|item| item.is_string()) {
+        let end = start + item.as_str().map_or(0, str::len);
+        if secrets.iter().any(|secret| secret.start < end && start < secret.end) {
+            *item = MARKER.into();
+        }
+        start = end + 1;
     }
 }
 

@@ -27,6 +27,10 @@ static UNNAMED: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+pub(super) fn takes_a_password(text: &str) -> bool {
+    ["mysql", "mariadb", "curl ", "redis-cli", "@tcp(", "@unix("].iter().any(|sign| text.contains(sign))
+}
+
 pub(super) fn secrets(text: &str) -> Vec<Range<usize>> {
     if text.len() < 15 {
         return Vec::new();
@@ -41,7 +45,7 @@ pub(super) fn secrets(text: &str) -> Vec<Range<usize>> {
         .map(|issued| issued.range())
         .filter(|at| !is_a_name(&text[at.clone()]))
         .collect();
-    if ["mysql", "mariadb", "curl ", "redis-cli", "@tcp(", "@unix("].iter().any(|sign| text.contains(sign)) {
+    if takes_a_password(text) {
         let matches = UNNAMED.captures_iter(text.as_bytes());
         found.extend(matches.filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.range())));
     }

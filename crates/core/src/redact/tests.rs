@@ -112,6 +112,10 @@ fn json_keeps_its_shape() {
         "secret": {"secretName": "tls"}, "config_name": "ssl.key.password", "config_value": MARKER,
     });
     assert_eq!(json(raw), clean);
+    assert_eq!(
+        json(json!(["redis-cli", "-a", "hunter2", "ping"])),
+        json!(["redis-cli", "-a", MARKER, "ping"])
+    );
 }
 
 proptest! {

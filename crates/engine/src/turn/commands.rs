@@ -12,6 +12,7 @@ use crate::{
     triage::TRIAGE,
 };
 
+const ROWS_SEARCHED: u32 = 1000;
 const ACTIONS_LISTED: u32 = 20;
 
 impl Turn {
@@ -74,12 +75,13 @@ impl Turn {
             }
             Command::Mute { id, duration, reason } => self.caller.mute(origin, id, duration, reason).await?,
             Command::Audit => {
-                let rows = self
+                let mut rows = self
                     .caller
-                    .audit(&AuditFilter { limit: ACTIONS_LISTED, ..AuditFilter::default() })
+                    .audit(&AuditFilter { limit: ROWS_SEARCHED, ..AuditFilter::default() })
                     .await?;
-                let row = |AuditRow { seq, entry, .. }| json!({"seq": seq, "actor": entry.actor, "role": entry.role, "event": entry.event, "tool": entry.tool, "outcome": entry.outcome});
-                json!({"record": rows.into_iter().map(row).collect::<Vec<_>>()})
+                rows.retain(|row| !matches!(row.entry.outcome.as_str(), "allowed" | "success"));
+                let row = |AuditRow { seq, entry, .. }: &AuditRow| json!({"seq": seq, "actor": entry.actor, "role": entry.role, "event": entry.event, "tool": entry.tool, "outcome": entry.outcome});
+                json!({"record": rows[rows.len().saturating_sub(ACTIONS_LISTED as usize)..].iter().map(row).collect::<Vec<_>>()})
             }
             Command::Undo("") => {
                 let (applied, me) = (

@@ -40,6 +40,36 @@ async fn a_dump_reads_the_same_however_it_was_saved() {
     }
 }
 
+/// These are shapes that the lab cannot make. Each file's name starts with its one check, or with `healthy`.
+#[tokio::test]
+async fn written_dumps_give_the_finding_that_their_names_say() {
+    for file in std::fs::read_dir(recording("tests/dumps")).unwrap().map(Result::unwrap) {
+        let name = file.file_name().into_string().unwrap();
+        let expected =
+            name.split('.').take(1).filter(|check| *check != "healthy").map(|check| format!("k8s.{check}"));
+        let output = triage_of(std::fs::read(file.path()).unwrap()).await;
+        assert_eq!(
+            column(&json!(incidents(&output.json(output.code))), "check"),
+            Vec::from_iter(expected),
+            "{name}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_snapshot_of_one_namespace_does_not_speak_for_the_others() {
+    let orrery = on_the_incident().with("ORRERY_SPECIALISTS", "k8s");
+    orrery.run("snapshot part.gz --namespace default").await;
+    assert_has!(
+        orrery.run("triage --json --snapshot part.gz").await.json(2)["coverage_holes"],
+        "only for namespace default"
+    );
+    assert_eq!(
+        orrery.run("triage --json --snapshot part.gz --namespace default").await.json(0)["severity"],
+        "healthy"
+    );
+}
+
 #[tokio::test]
 async fn a_folder_brings_its_logs() {
     let (orrery, objects) = (Orrery::default(), objects("demo/incident.json.gz"));

@@ -183,6 +183,7 @@ async fn the_demo_tells_its_whole_story_with_no_set_up() {
         "Healthy: 0 faults",
         "brings the fault back",
         "Critical: 1 fault",
+        "access_denied",
         "approved",
     ] {
         rest =

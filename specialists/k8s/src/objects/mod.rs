@@ -104,6 +104,10 @@ pub(crate) fn tidy(resource: &Resource, mut object: Value) -> Value {
         metadata.retain(|key, _| key != "managedFields" && !(is_secret && key == "annotations"));
     }
     drop_copies(&mut object["metadata"]);
+    // Keystores live here, and nothing can be read in base64 anyway.
+    if let Some(files) = object.get_mut("binaryData").and_then(Value::as_object_mut) {
+        files.values_mut().for_each(|content| *content = "".into());
+    }
     if !is_secret {
         return object;
     }

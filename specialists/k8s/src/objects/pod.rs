@@ -76,6 +76,13 @@ pub(crate) struct Detail {
 }
 
 impl Detail {
+    /// How long a run that has ended lasted.
+    pub(crate) fn seconds(&self) -> i64 {
+        self.started_at
+            .zip(self.finished_at)
+            .map_or(0, |(started, finished)| finished.as_second() - started.as_second())
+    }
+
     pub(crate) fn exit(&self) -> String {
         explained(&format!("{} (exit code {})", self.reason, self.exit_code), &self.message)
     }
@@ -153,6 +160,12 @@ impl Pod {
     /// When it was last ready, or else made.
     pub(crate) fn failing_since(&self) -> Option<Timestamp> {
         self.readiness().and_then(|ready| ready.last_transition_time).or(self.metadata.creation_timestamp)
+    }
+
+    /// When anything last happened to it.
+    pub(crate) fn last_news(&self) -> Option<Timestamp> {
+        let transitions = self.status.conditions.iter().map(|condition| condition.last_transition_time);
+        transitions.max().flatten().or(self.metadata.creation_timestamp)
     }
 
     pub(crate) fn is_init(&self, container: &Container) -> bool {

@@ -20,7 +20,6 @@ const PAST: &[&str] = &[
     "lastObservedTime",
     "startedAt",
     "finishedAt",
-    "renewTime",
 ];
 
 #[derive(Deserialize)]

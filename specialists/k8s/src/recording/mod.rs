@@ -44,6 +44,11 @@ pub(crate) struct Coverage {
 }
 
 impl Coverage {
+    /// The namespaces to which a kind was limited, if it was.
+    pub(crate) fn limit(&self, kind: &str) -> Option<&BTreeSet<String>> {
+        self.namespaces.get(kind)?.as_ref()
+    }
+
     pub(crate) fn holds(&self, kind: &str, namespace: &str) -> bool {
         self.namespaces
             .get(kind)

@@ -126,6 +126,17 @@ where
     I: DeserializeOwned,
 {
     let (namespaces, mut holes) = readable_namespaces(api, scope).await?;
+    if let Some(coverage) = api.coverage().filter(|_| namespaces.is_empty()) {
+        holes.extend(KINDS.iter().filter_map(|(resource, _)| {
+            let held = orrery_core::text::some_of(coverage.limit(&resource.kind)?);
+            let why = if held.is_empty() {
+                "The snapshot holds no whole list of these.".into()
+            } else {
+                format!("The snapshot holds these only for namespace {held}.")
+            };
+            Some(scope.hole(&resource.plural, why))
+        }));
+    }
     let custom = async {
         match api.served().await {
             Ok(served) => {

@@ -29,6 +29,10 @@ pub(super) fn behind(seen: &Seen<'_>) -> Vec<Observation> {
             .or_else(|| case.abandoned())
             .or_else(|| case.stuck())
             .or_else(|| case.slow())?;
+        // Kafka's console consumer makes up a group for each run, and leaves it behind.
+        if flow.is_abandoned() && flow.group.id.starts_with("console-consumer-") {
+            return None;
+        }
         let names = [&flow.group.id]
             .into_iter()
             .chain(flow.group.members.iter().map(|member| &member.client_id))

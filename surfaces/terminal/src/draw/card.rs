@@ -16,7 +16,7 @@ pub(crate) fn card(action: &Action, width: Option<usize>) -> String {
             "",
             "",
         ),
-        wrap(&line(&format!("Cluster {} at {}", target.cluster, preview.address)), inner, "", ""),
+        wrap(&line(&format!("Cluster {} ({})", target.cluster, preview.address)), inner, "", ""),
         String::new(),
     ];
     for change in preview.diff.iter().flat_map(FieldChange::lines) {

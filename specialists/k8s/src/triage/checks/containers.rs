@@ -10,6 +10,11 @@ const RECENT_SECONDS: i64 = 3600;
 /// What a container is given to get ready, beyond its probe's own delay. More while older pods still serve.
 const WARM_UP_SECONDS: i64 = 30;
 const ROLLING_WARM_UP_SECONDS: i64 = 300;
+/// One that has not opened its port yet is most likely still starting.
+const LISTENING_SECONDS: i64 = 120;
+const SHORT_RUN_SECONDS: i64 = 300;
+/// More than a Job is allowed by default.
+const PERSISTENT_RESTARTS: i64 = 7;
 const INIT_SECONDS: i64 = 120;
 
 /// How the container last died, if it is in a loop of dying.
@@ -23,13 +28,20 @@ fn crash<'a>(state: &State, pod: &Pod, container: &'a Container) -> Option<&'a D
     }
     let Some(running) = &container.state.running else { return last };
     // It has recovered once it has run for much longer than it used to last.
-    let lasted = state.since(last?.started_at) - state.since(last?.finished_at);
-    let is_overdue = state.since(running.started_at) > (2 * lasted + 5).min(RECENT_SECONDS);
-    last.filter(|_| container.restart_count > 1 && !is_overdue && lasted < RECENT_SECONDS)
+    let patience =
+        if container.restart_count < PERSISTENT_RESTARTS { SHORT_RUN_SECONDS } else { RECENT_SECONDS };
+    let has_recovered = state.since(running.started_at) > (2 * last?.seconds() + 5).min(patience);
+    let is_rare = state.since(pod.metadata.creation_timestamp) / container.restart_count.max(1)
+        > 6 * RECENT_SECONDS
+        && last?.seconds() > SHORT_RUN_SECONDS;
+    last.filter(|_| container.restart_count > 1 && !has_recovered && !is_rare)
 }
 
+/// Whether it dies too quickly to be of use in between.
 pub(super) fn is_crashing(state: &State, pod: &Pod) -> bool {
-    pod.containers().any(|container| crash(state, pod, container).is_some())
+    pod.containers()
+        .filter_map(|container| crash(state, pod, container))
+        .any(|end| end.seconds() < SHORT_RUN_SECONDS)
 }
 
 /// The container whose log would say why, and whether that is its previous run's.
@@ -50,6 +62,21 @@ pub(super) fn last_words<'a>(patient: &Patient<'a>) -> Option<&'a str> {
     let telling =
         lines.iter().filter(|line| !line.starts_with("Traceback") && !line.starts_with([' ', '\t']));
     telling.max_by_key(|line| digest::severity(line)).or(lines.last()).map(|line| line.trim())
+}
+
+/// A log line from its first word, for a title. The evidence keeps the whole line.
+pub(super) fn without_time(line: &str) -> &str {
+    let is_time = |word: &&str| {
+        word.len() > 7 && word.trim_start_matches('[').starts_with(|first: char| first.is_ascii_digit())
+    };
+    line[line
+        .split_inclusive(' ')
+        .take(2)
+        .take_while(is_time)
+        .filter(|word| word.ends_with(' '))
+        .map(str::len)
+        .sum()..]
+        .trim_start()
 }
 
 pub(super) fn with_log(patient: &Patient<'_>, mut fault: Observation) -> Observation {
@@ -167,7 +194,7 @@ impl Sick<'_> {
     fn dying(&self) -> Option<Observation> {
         let Patient { state, pod, .. } = self.patient;
         // A Job's own check speaks once it has run out of retries.
-        if self.patient.is_batch() {
+        if self.patient.is_batch() && self.container.restart_count < PERSISTENT_RESTARTS {
             return None;
         }
         let ends = [&self.container.state.terminated, &self.container.last_state.terminated];
@@ -196,7 +223,7 @@ impl Sick<'_> {
             (is_to_blame && self.spec.get(probe).is_some()).then(|| self.failed_probe(probe, word))
         });
         let fault = refused_by_rbac(&self.patient).or(by_probe).unwrap_or_else(|| {
-            let why = last_words(&self.patient).map_or_else(|| end.exit(), Into::into);
+            let why = last_words(&self.patient).map_or_else(|| end.exit(), |line| without_time(line).into());
             let check = if pod.is_init(self.container) { "k8s.init_failed" } else { "k8s.crash_loop" };
             let verb = if pod.status.phase == "Failed" { "failed" } else { "keeps crashing" };
             self.patient.fault(check, format!("{} {verb}: {why}", self.who()))
@@ -218,6 +245,12 @@ impl Sick<'_> {
             return (running_for > INIT_SECONDS || !fault.leads.is_empty() || fault.cause.object != *owner)
                 .then_some(fault);
         }
+        if self.container.started == Some(false)
+            && running_for > WARM_UP_SECONDS
+            && self.is_on_a_wrong_port("startupProbe")
+        {
+            return Some(self.failed_probe("startupProbe", "Startup"));
+        }
         let probe = probe.filter(|_| self.container.started != Some(false))?;
         let failure = self.patient.warning("Unhealthy", "Readiness");
         let is_misaimed = failure.is_some_and(|event| event.message.contains("statuscode: 4"))
@@ -226,6 +259,7 @@ impl Sick<'_> {
         let warm_up = match state.pods_of(owner).any(Pod::is_ready) {
             _ if is_misaimed || was_ready => 0,
             true => ROLLING_WARM_UP_SECONDS,
+            false if failure.is_some_and(|event| event.message.contains("refused")) => LISTENING_SECONDS,
             false => WARM_UP_SECONDS,
         };
         if running_for

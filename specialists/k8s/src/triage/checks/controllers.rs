@@ -35,7 +35,9 @@ pub(super) fn broken_autoscalers(state: &State) -> Vec<Observation> {
         let (kind, name) = (text(&reference["kind"]), text(&reference["name"]));
         let stuck =
             scaler.condition("AbleToScale", "False").or_else(|| scaler.condition("ScalingActive", "False"));
-        let stuck = stuck.filter(|condition| condition["reason"] != "ScalingDisabled");
+        let stuck = stuck.filter(|condition| {
+            condition["reason"] != "ScalingDisabled" && !awaits_first_metrics(state, condition)
+        });
         let why = match state.get(kind, namespace, name) {
             None if state.lacks(kind, namespace, name) => {
                 format!("its target, {kind} {name}, does not exist")
@@ -62,6 +64,15 @@ pub(super) fn broken_autoscalers(state: &State) -> Vec<Observation> {
         })
     });
     faults.collect()
+}
+
+/// New pods have no metrics for a while.
+fn awaits_first_metrics(state: &State, condition: &Value) -> bool {
+    const SCRAPE_SECONDS: i64 = 300;
+    let has_none = ["did not receive metrics", "no metrics returned"]
+        .iter()
+        .any(|sign| text(&condition["message"]).contains(sign));
+    has_none && state.since(time(&condition["lastTransitionTime"])) < SCRAPE_SECONDS
 }
 
 /// A percentage of a request that a container does not make.

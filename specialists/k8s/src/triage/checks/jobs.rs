@@ -21,7 +21,7 @@ fn account(
     let exit = pod.and_then(|pod| pod.problem(state.now));
     let starved = exit.as_deref().filter(|exit| exit.contains("OOMKilled"));
     let why = starved
-        .or_else(|| containers::last_words(patient.as_ref()?))
+        .or_else(|| containers::last_words(patient.as_ref()?).map(containers::without_time))
         .map_or_else(|| said(failure), Into::into);
     let mut fault = state.fault(check, Severity::Degraded, owner.clone(), format!("{summary}: {why}"));
     if let Some(patient) = &patient {
@@ -67,19 +67,30 @@ pub(super) fn failing_schedules(state: &State) -> Vec<Observation> {
         let success = last_success.map_or("has never succeeded".into(), |at| {
             format!("last succeeded {} ago", span(state.since(Some(at))))
         });
-        Some(
-            account(
-                state,
-                &cron.object(),
-                failure,
-                "k8s.cronjob_failing",
-                &format!("CronJob {} is failing", cron.meta.name),
+        // By default only one failed job is kept, so the gaps between runs tell one failure from many.
+        let gap = |later: usize| {
+            Some(
+                state.since(finished.get(later + 1)?.meta.creation_timestamp)
+                    - state.since(finished[later].meta.creation_timestamp),
             )
-            .with(
-                cron.object(),
-                format!("it {success}, and its latest {} failed", count(failures, "kept job")),
-            ),
-        )
+        };
+        let is_the_first =
+            failures == 1 && gap(0).zip(gap(1)).is_some_and(|(last, usual)| 2 * last < 3 * usual);
+        let fault = account(
+            state,
+            &cron.object(),
+            failure,
+            "k8s.cronjob_failing",
+            &format!("CronJob {} is failing", cron.meta.name),
+        );
+        let fault = fault.with(
+            cron.object(),
+            format!("it {success}, and its latest {} failed", count(failures, "kept job")),
+        );
+        Some(Observation {
+            severity: if is_the_first { Severity::Info } else { Severity::Degraded },
+            ..fault
+        })
     });
     faults.collect()
 }

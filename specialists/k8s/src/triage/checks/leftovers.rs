@@ -5,11 +5,21 @@ use crate::objects::{meta::Meta, problem_in};
 
 /// What a finalizer's controller is given.
 const DELETION_SECONDS: i64 = 30;
+/// These wait for a cloud.
+const SLOW_FINALIZERS: &[&str] =
+    &["load-balancer-cleanup", ".k8s.aws/", ".gke.io/", "karpenter.sh/", "crossplane.io"];
+const HISTORY_SECONDS: i64 = 24 * 3600;
 /// What an operator is given to finish what it says it is doing.
 const RECONCILING_SECONDS: i64 = 600;
 
 pub(super) fn stuck_deletions(state: &State) -> Vec<Observation> {
-    let is_stuck = |meta: &Meta| state.since(meta.deletion_timestamp) >= DELETION_SECONDS;
+    let is_stuck = |meta: &Meta| {
+        let is_slow = meta
+            .finalizers
+            .iter()
+            .any(|finalizer| SLOW_FINALIZERS.iter().any(|slow| finalizer.contains(slow)));
+        state.since(meta.deletion_timestamp) >= if is_slow { RECONCILING_SECONDS } else { DELETION_SECONDS }
+    };
     let fault = |kind: &str, meta: &Meta, why: String| {
         let title = format!(
             "{kind} {} has been terminating for {}: {why}",
@@ -75,7 +85,14 @@ pub(super) fn unready_custom_resources(state: &State) -> Vec<Observation> {
                 || problem.contains("=Unknown");
         let is_resting = ["suspend", "paused"].iter().any(|field| item.spec[field] == true)
             || ["Suspended", "Paused", "Completed", "Succeeded"].iter().any(|word| reason.contains(word));
-        if is_resting || (is_working_on_it && state.since(changed) < RECONCILING_SECONDS) {
+        let says_so = each(&status["conditions"]).any(|one| {
+            one["status"] == "True" && matches!(text(&one["type"]), "Issuing" | "Reconciling" | "Progressing")
+        });
+        let is_working_on_it =
+            is_working_on_it || says_so || matches!(reason, "DependencyNotReady" | "DoesNotExist");
+        // What an operator made for one attempt stays behind, and its owner speaks for the present.
+        let is_history = item.meta.controller().is_some() && state.since(changed) > HISTORY_SECONDS;
+        if is_resting || is_history || (is_working_on_it && state.since(changed) < RECONCILING_SECONDS) {
             return None;
         }
         let title = format!("{} {} is not ready: {problem}", item.kind, item.meta.name);

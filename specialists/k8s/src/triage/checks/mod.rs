@@ -30,6 +30,7 @@ pub(super) const ALL: &[Check<State>] = &[
     ("jobs", jobs::failed),
     ("cron jobs", jobs::failing_schedules),
     ("rollouts", rollouts::stalled),
+    ("deployments", rollouts::without_pods),
     ("claims", storage::unbound),
     ("stateful sets", controllers::missing_service),
     ("autoscalers", controllers::broken_autoscalers),

@@ -58,9 +58,8 @@ pub(super) fn unhealthy(state: &State) -> Vec<Observation> {
     let faults = troubled.into_iter().filter_map(|(node, trouble)| {
         let owners = &tenants[node.meta.name.as_str()];
         let is_empty = owners.iter().all(|owner| owner.kind.as_str() == "DaemonSet");
-        let is_joining = trouble["reason"] == "KubeletNotReady"
-            && state.since(node.meta.creation_timestamp) < JOINING_SECONDS
-            && text(&trouble["message"]).contains("not initialized");
+        let is_starting = trouble["reason"] == "KubeletNotReady" || trouble["type"] == "NetworkUnavailable";
+        let is_joining = is_starting && state.since(node.meta.creation_timestamp) < JOINING_SECONDS;
         let is_leaving = each(&node.spec["taints"]).any(|taint| {
             ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"].contains(&text(&taint["key"]))
         });

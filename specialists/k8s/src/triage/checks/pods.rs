@@ -8,6 +8,7 @@ use crate::{objects::managers, triage::state::WantedLog};
 /// Logs are read for this many failing workloads, the latest first, and for this many that look healthy.
 const MOST_SUSPECTS: usize = 200;
 const MOST_API_CLIENTS: usize = 16;
+const LONGEST_START_SECONDS: i64 = 900;
 const RECENT_SECONDS: i64 = 3600;
 
 /// One pod, with what a diagnosis needs to hand.
@@ -63,13 +64,40 @@ impl<'a> Patient<'a> {
         {
             return None;
         }
+        // A pod that ended long ago is only litter.
+        let remembered_for =
+            if self.owner.kind.as_str() == "Pod" { 24 * RECENT_SECONDS } else { RECENT_SECONDS };
+        if pod.status.phase == "Failed" && self.state.since(pod.last_news()) > remembered_for {
+            return None;
+        }
         if !pod.status.reason.is_empty() {
             return self.evicted();
         }
         if pod.node().is_none() {
             return scheduling::unschedulable(self);
         }
-        references::missing(self).or_else(|| containers::failing(self))
+        references::missing(self).or_else(|| containers::failing(self)).or_else(|| self.unready_for_long())
+    }
+
+    /// The last resort, so that a pod that is down for no known reason does not pass for healthy.
+    fn unready_for_long(&self) -> Option<Observation> {
+        let (pod, waited) = (self.pod, self.state.since(self.pod.failing_since()));
+        let is_working =
+            pod.status.phase == "Running" && (self.is_batch() || pod.spec["restartPolicy"] == "Never");
+        if pod.is_ready() || !pod.is_live() || is_working || waited < LONGEST_START_SECONDS {
+            return None;
+        }
+        let problem = pod.problem(self.state.now)?;
+        let fault = self.fault(
+            "k8s.not_ready",
+            format!("{} has not been ready for {}: {problem}", self.name(), span(waited)),
+        );
+        let fault = containers::with_log(self, fault.with(self.object(), problem));
+        Some(
+            self.warning("", "")
+                .into_iter()
+                .fold(fault, |fault, event| fault.with(self.object(), &event.message)),
+        )
     }
 
     fn is_on_a_dead_node(&self) -> bool {
@@ -78,15 +106,9 @@ impl<'a> Patient<'a> {
 
     fn evicted(&self) -> Option<Observation> {
         let status = &self.pod.status;
-        let at = status
-            .conditions
-            .iter()
-            .filter_map(|condition| condition.last_transition_time)
-            .max()
-            .or(self.pod.metadata.creation_timestamp);
         let was_orderly =
             matches!(status.reason.as_str(), "Terminated" | "Shutdown" | "NodeShutdown" | "DeadlineExceeded");
-        if was_orderly || (self.state.since(at) > RECENT_SECONDS && self.owner.kind.as_str() != "Pod") {
+        if was_orderly {
             return None;
         }
         let node = self.pod.node().map(|name| self.state.target(Object::named("Node", name)));

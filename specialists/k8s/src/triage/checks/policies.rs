@@ -5,10 +5,30 @@ use orrery_core::layout::cell;
 use super::{prelude::*, services};
 use crate::objects::selector;
 
+/// Whether a network plugin's own policies, which triage cannot read, may allow what these do not.
+fn has_vendor_policies(state: &State, namespace: &str) -> bool {
+    let mut kinds = state.custom_kinds.iter().filter(|kind| kind.contains("NetworkPolicy"));
+    kinds.any(|kind| state.within(kind, namespace).chain(state.within(kind, "")).next().is_some())
+}
+
+/// The policy that leaves a pod no way out, if one does.
+pub(super) fn denying_egress<'a>(state: &'a State, pod: &Pod) -> Option<&'a Item> {
+    let isolates = |policy: &&Item| {
+        each(&policy.spec["policyTypes"]).any(|kind| kind == "Egress")
+            && selector::matches(&policy.spec["podSelector"], |key| pod.label(key))
+    };
+    let policies: Vec<_> = state.within("NetworkPolicy", &pod.metadata.namespace).filter(isolates).collect();
+    let allows_nothing = policies.iter().all(|policy| each(&policy.spec["egress"]).len() == 0);
+    policies
+        .first()
+        .copied()
+        .filter(|_| allows_nothing && !has_vendor_policies(state, &pod.metadata.namespace))
+}
+
 pub(super) fn cut_off(state: &State) -> Vec<Observation> {
     let faults = state.all("Service").filter_map(|service| {
         let mut policies = state.within("NetworkPolicy", &service.meta.namespace).peekable();
-        policies.peek()?;
+        policies.peek().filter(|_| !has_vendor_policies(state, &service.meta.namespace))?;
         let pod = state.pods_behind(service).next()?;
         let isolates = |policy: &&Item| {
             let covers_ingress =

@@ -7,6 +7,7 @@ use crate::objects::workload::bare_template;
 
 /// A rollout that finished longer ago than this ran well for a while, so is not the first suspect.
 const RECENT_SECONDS: i64 = 3600;
+const NO_PODS_SECONDS: i64 = 300;
 
 fn revision(item: &Item) -> i64 {
     text(&item.meta.annotations["deployment.kubernetes.io/revision"])
@@ -117,6 +118,31 @@ pub(super) fn attribute(patient: &Patient<'_>, mut fault: Observation, failing: 
     }
     fault.evidence.extend(is_quoted.then(|| rollout.evidence()));
     fault
+}
+
+/// A Deployment that has long had no pods at all, and has not been refused any.
+pub(super) fn without_pods(state: &State) -> Vec<Observation> {
+    let faults = state
+        .all("Deployment")
+        .filter(|one| one.spec["replicas"] != 0 && number(&one.status["replicas"]) == 0)
+        .filter_map(|deployment| {
+            let down = deployment
+                .condition("Available", "False")
+                .filter(|down| state.since(time(&down["lastTransitionTime"])) > NO_PODS_SECONDS)?;
+            let title = format!(
+                "{} wants {}, and has none",
+                deployment.meta.name,
+                count(deployment.spec["replicas"].as_i64().unwrap_or(1), "pod")
+            );
+            let fault = state
+                .fault("k8s.no_pods", Severity::Critical, deployment.object(), title)
+                .with(deployment.object(), said(down));
+            Some(Observation {
+                since: began(down),
+                ..fault.unless_broken([state.target(deployment.object())])
+            })
+        });
+    faults.collect()
 }
 
 /// A rollout past its deadline, for when its pods do not say why.

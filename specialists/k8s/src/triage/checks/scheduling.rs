@@ -10,6 +10,9 @@ pub(super) fn unschedulable(patient: &Patient<'_>) -> Option<Observation> {
         one.r#type == "PodScheduled" && one.status == "False" && one.reason != "SchedulingGated"
     })?;
     let message = refusal.message.split(" preemption:").next().unwrap_or_default();
+    if message.contains("Insufficient") && awaits_a_new_node(patient) {
+        return None;
+    }
     let fault =
         storage::blocking(patient, message).or_else(|| on_closed_nodes(patient)).unwrap_or_else(|| {
             patient.fault(
@@ -18,6 +21,15 @@ pub(super) fn unschedulable(patient: &Patient<'_>) -> Option<Observation> {
             )
         });
     Some(fault.with(patient.object(), message))
+}
+
+/// Where an autoscaler adds nodes, a pod waits a few minutes for one as a matter of course.
+fn awaits_a_new_node(patient: &Patient<'_>) -> bool {
+    const PROVISIONING_SECONDS: i64 = 300;
+    let state = patient.state;
+    let grows = state.all("NodeClaim").next().is_some()
+        || state.get("ConfigMap", "kube-system", "cluster-autoscaler-status").is_some();
+    grows && state.since(patient.pod.metadata.creation_timestamp) < PROVISIONING_SECONDS
 }
 
 /// The nodes that the pod's selector and required affinity allow.

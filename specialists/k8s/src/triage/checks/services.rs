@@ -45,7 +45,9 @@ fn selects_nothing(state: &State, service: &Item) -> Option<Observation> {
     let workloads = WORKLOADS.iter().flat_map(|kind| state.within(kind, namespace)).take(MOST_COMPARED);
     let meant = workloads.max_by_key(likeness).filter(|workload| likeness(workload) > 0);
     // Operators keep Services for roles that are not filled, and charts for a control plane that is hidden.
-    let is_spare = service.meta.controller().is_some() || namespace == "kube-system";
+    let is_spare = service.meta.controller().is_some()
+        || namespace == "kube-system"
+        || ["-canary", "-preview"].iter().any(|role| service.meta.name.ends_with(role));
     let severity = if is_spare {
         Severity::Info
     } else if meant.is_some() {
@@ -99,11 +101,20 @@ fn wrong_port(state: &State, service: &Item) -> Option<Observation> {
     let known: Vec<_> = specs.iter().flat_map(|spec| ports_of(spec)).collect();
     let told: Vec<_> =
         specs.iter().flat_map(|spec| settings::of(state, &service.meta.namespace, spec)).collect();
+    let is_injected = |container: &Value| {
+        matches!(
+            text(&container["name"]),
+            "istio-proxy" | "linkerd-proxy" | "envoy" | "kuma-sidecar" | "daprd"
+        )
+    };
+    let mut own =
+        specs.iter().flat_map(|spec| each(&spec["containers"])).filter(|container| !is_injected(container));
+    let declares_its_own = own.any(|container| !ports_of(&json!({"containers": [container]})).is_empty());
     // Declaring a port is optional, so a number is only wrong beside others, and if nothing else speaks of it.
     let is_wrong = |target: &&Value| {
         let is_mentioned =
             || told.iter().flat_map(|line| settings::words(line)).any(|word| word == cell(target));
-        !is_served(&specs, target) && (target.is_string() || (!known.is_empty() && !is_mentioned()))
+        !is_served(&specs, target) && (target.is_string() || (declares_its_own && !is_mentioned()))
     };
     let target = each(&service.spec["ports"]).map(target_of).find(is_wrong)?;
 

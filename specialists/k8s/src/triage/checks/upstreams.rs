@@ -1,6 +1,6 @@
 //! Clients that fail because a Service that they name is down, in any namespace.
 
-use super::{containers, pods::Patient, prelude::*};
+use super::{containers, pods::Patient, policies, prelude::*};
 
 pub(super) fn sounds_disconnected(line: &str) -> bool {
     const SIGNS: &[&str] = &[
@@ -23,6 +23,33 @@ pub(super) fn sounds_disconnected(line: &str) -> bool {
     ];
     let line = line.to_lowercase();
     SIGNS.iter().any(|sign| line.contains(sign))
+}
+
+/// The words of a line that stand where a host would. Any word might be some Service's name.
+fn hosts(line: &str) -> impl Iterator<Item = &str> {
+    const BEFORE: &[&str] = &[
+        "//",
+        "=",
+        "@",
+        "'",
+        "\"",
+        " to ",
+        " at ",
+        " for ",
+        "lookup ",
+        "resolve ",
+        "reach ",
+        "host ",
+        "host: ",
+        "service ",
+        "upstream ",
+    ];
+    settings::words(line).filter(move |word| {
+        let (before, rest) = line.split_at(word.as_ptr() as usize - line.as_ptr() as usize);
+        let has_port =
+            rest[word.len()..].trim_start_matches([':', ' ']).starts_with(|next: char| next.is_ascii_digit());
+        word.contains('.') || has_port || BEFORE.iter().any(|lead| before.ends_with(lead))
+    })
 }
 
 /// The Service that a host name or an address stands for, seen from `namespace`. It need not exist.
@@ -58,7 +85,7 @@ pub(super) fn follow(patient: &Patient<'_>, mut fault: Observation) -> Observati
         .map(String::from)
         .collect();
     let named = |lines: &[String]| -> Vec<(Object, String)> {
-        let hosts = lines.iter().flat_map(|line| settings::words(line).map(move |word| (word, line)));
+        let hosts = lines.iter().flat_map(|line| hosts(line).map(move |word| (word, line)));
         let services =
             hosts.filter_map(|(host, line)| Some((service_named(state, namespace, host)?, line.clone())));
         let is_its_own = |service: &Object| {
@@ -68,6 +95,18 @@ pub(super) fn follow(patient: &Patient<'_>, mut fault: Observation) -> Observati
         };
         services.filter(|(service, _)| !is_its_own(service)).collect()
     };
+    if let Some(policy) = policies::denying_egress(state, patient.pod).filter(|_| !complaints.is_empty()) {
+        let title = format!(
+            "NetworkPolicy {} allows no egress, so {} cannot connect",
+            policy.meta.name,
+            patient.name()
+        );
+        return Observation {
+            severity: fault.severity,
+            evidence: fault.evidence,
+            ..patient.blame("k8s.network_policy", policy.object(), title)
+        };
+    }
     // The log is the better witness. Its settings speak only if it names no host at all.
     let names_a_host = complaints.iter().flat_map(|line| settings::words(line)).any(|word| {
         word.contains('.')

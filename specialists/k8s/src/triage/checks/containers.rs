@@ -10,7 +10,7 @@ const RECENT_SECONDS: i64 = 3600;
 /// What a container is given to get ready, beyond its probe's own delay. More while older pods still serve.
 const WARM_UP_SECONDS: i64 = 30;
 const ROLLING_WARM_UP_SECONDS: i64 = 300;
-/// One that has not opened its port yet is most likely still starting.
+/// One that has not opened its port yet, and logs no error, is most likely still starting.
 const LISTENING_SECONDS: i64 = 120;
 const SHORT_RUN_SECONDS: i64 = 300;
 /// More than a Job is allowed by default.
@@ -256,10 +256,13 @@ impl Sick<'_> {
         let is_misaimed = failure.is_some_and(|event| event.message.contains("statuscode: 4"))
             || self.is_on_a_wrong_port("readinessProbe");
         let was_ready = pod.failing_since().is_some_and(|since| state.since(Some(since)) + 2 < running_for);
+        let complains =
+            last_words(&self.patient).is_some_and(|line| digest::severity(line) >= digest::Severity::Error);
+        let is_starting = !complains && failure.is_some_and(|event| event.message.contains("refused"));
         let warm_up = match state.pods_of(owner).any(Pod::is_ready) {
             _ if is_misaimed || was_ready => 0,
             true => ROLLING_WARM_UP_SECONDS,
-            false if failure.is_some_and(|event| event.message.contains("refused")) => LISTENING_SECONDS,
+            false if is_starting => LISTENING_SECONDS,
             false => WARM_UP_SECONDS,
         };
         if running_for

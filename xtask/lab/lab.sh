@@ -1,11 +1,11 @@
 #!/bin/bash
-# Real servers for Orrery's tests. Needs root on Debian 12, and micromamba for k8s and llama.
+# Real servers for Orrery's tests. Needs root on Debian 12, and micromamba for k8s, llama and a missing Node.
 #
 #   lab.sh install [server...]   install what is missing
 #   lab.sh up [server...]        install, then start from empty state
 #   lab.sh down [server...]      stop what `up` started
 #
-# Servers: k8s, postgres and kafka (the default set), and llama. A bare `down` stops all four.
+# Servers: k8s, postgres, kafka and mcp (the default set), and llama. A bare `down` stops them all.
 # Programs, state and logs go in $ORRERY_LAB_DIR, by default /var/tmp/orrery-lab.
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -36,12 +36,12 @@ concurrently() {
 
 verb=${1:-}
 case $verb in
-  install | up) servers=(k8s postgres kafka) ;;
-  down) servers=(k8s postgres kafka llama) ;;
+  install | up) servers=(k8s postgres kafka mcp) ;;
+  down) servers=(k8s postgres kafka mcp llama) ;;
   *) usage ;;
 esac
 shift
-for server; do [[ $server =~ ^(k8s|postgres|kafka|llama)$ ]] || usage; done
+for server; do [[ $server =~ ^(k8s|postgres|kafka|mcp|llama)$ ]] || usage; done
 [ $# -eq 0 ] || mapfile -t servers < <(printf '%s\n' "$@" | sort -u)
 [ $EUID -eq 0 ] || die "must run as root"
 

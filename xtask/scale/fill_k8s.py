@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,8 @@ def call(method: str, path: str, body: Json | None = None) -> Json:
     answer = response.read()
     if response.status >= 300:
         sys.exit(f"{method} {path}: {response.status} {answer.decode()}")
-    return json.loads(answer)
+    result: Json = json.loads(answer)
+    return result
 
 
 def each(action: Callable[[int], None], numbers: Iterable[int]) -> None:
@@ -53,7 +54,7 @@ def wait(what: str, done: Callable[[], bool]) -> None:
 
 
 def now(form: str = "%Y-%m-%dT%H:%M:%SZ") -> str:
-    return datetime.now(timezone.utc).strftime(form)
+    return datetime.now(UTC).strftime(form)
 
 
 def renewal() -> Json:
@@ -74,13 +75,26 @@ def labels_of(number: int) -> Json:
 
 def add_node(number: int) -> None:
     name = node_of(number)
-    node = call("POST", "/api/v1/nodes", {
-        "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"}},
-        "spec": {"taints": [{"key": "dedicated", "value": "scale", "effect": "NoSchedule"}]},
-    })
+    node = call(
+        "POST",
+        "/api/v1/nodes",
+        {
+            "metadata": {
+                "name": name,
+                "labels": {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"},
+            },
+            "spec": {"taints": [{"key": "dedicated", "value": "scale", "effect": "NoSchedule"}]},
+        },
+    )
     room = {"cpu": "32", "memory": "128Gi", "pods": str(max(250, 2 * PODS // NODES))}
     conditions = [
-        {"type": kind, "status": status, "reason": reason, "lastHeartbeatTime": now(), "lastTransitionTime": now()}
+        {
+            "type": kind,
+            "status": status,
+            "reason": reason,
+            "lastHeartbeatTime": now(),
+            "lastTransitionTime": now(),
+        }
         for kind, status, reason in [
             ("Ready", "True", "KubeletReady"),
             ("MemoryPressure", "False", "KubeletHasSufficientMemory"),
@@ -88,12 +102,20 @@ def add_node(number: int) -> None:
             ("PIDPressure", "False", "KubeletHasSufficientPID"),
         ]
     ]
-    call("PATCH", f"/api/v1/nodes/{name}/status", {"status": {"capacity": room, "allocatable": room, "conditions": conditions}})
+    call(
+        "PATCH",
+        f"/api/v1/nodes/{name}/status",
+        {"status": {"capacity": room, "allocatable": room, "conditions": conditions}},
+    )
     owner = {"apiVersion": "v1", "kind": "Node", "name": name, "uid": node["metadata"]["uid"]}
-    call("POST", LEASES, {
-        "metadata": {"name": name, "ownerReferences": [owner]},
-        "spec": {"holderIdentity": name, "leaseDurationSeconds": 40, **renewal()},
-    })
+    call(
+        "POST",
+        LEASES,
+        {
+            "metadata": {"name": name, "ownerReferences": [owner]},
+            "spec": {"holderIdentity": name, "leaseDurationSeconds": 40, **renewal()},
+        },
+    )
 
 
 def heartbeat() -> None:
@@ -126,19 +148,26 @@ def add_deployment(number: int) -> None:
         "env": [{"name": name, "value": value} for name, value in settings.items()]
         + [{"name": "POD_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}],
         "ports": [{"name": "http", "containerPort": 8080}, {"name": "metrics", "containerPort": 9090}],
-        "resources": {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"cpu": "500m", "memory": "512Mi"}},
+        "resources": {
+            "requests": {"cpu": "100m", "memory": "256Mi"},
+            "limits": {"cpu": "500m", "memory": "512Mi"},
+        },
         "readinessProbe": {"httpGet": {"path": "/ready", "port": "http"}},
         "livenessProbe": {"httpGet": {"path": "/live", "port": "http"}, "initialDelaySeconds": 15},
     }
     pod = {"nodeName": node_of(number), "tolerations": [{"operator": "Exists"}], "containers": [container]}
-    call("POST", f"/apis/apps/v1/namespaces/{namespace_of(number)}/deployments", {
-        "metadata": {"name": f"api-{number}", "labels": labels_of(number)},
-        "spec": {
-            "replicas": REPLICAS,
-            "selector": {"matchLabels": labels_of(number)},
-            "template": {"metadata": {"labels": labels_of(number)}, "spec": pod},
+    call(
+        "POST",
+        f"/apis/apps/v1/namespaces/{namespace_of(number)}/deployments",
+        {
+            "metadata": {"name": f"api-{number}", "labels": labels_of(number)},
+            "spec": {
+                "replicas": REPLICAS,
+                "selector": {"matchLabels": labels_of(number)},
+                "template": {"metadata": {"labels": labels_of(number)}, "spec": pod},
+            },
         },
-    })
+    )
 
 
 def run_pods(number: int) -> None:
@@ -146,39 +175,62 @@ def run_pods(number: int) -> None:
     pods: list[Json] = []
 
     def created() -> bool:
-        pods[:] = call("GET", f"{path}?resourceVersion=0&labelSelector=app.kubernetes.io/name=api-{number}")["items"]
+        pods[:] = call("GET", f"{path}?resourceVersion=0&labelSelector=app.kubernetes.io/name=api-{number}")[
+            "items"
+        ]
         return len(pods) == REPLICAS
 
     wait(f"the pods of api-{number}", created)
     for host, pod in enumerate(pods, number * REPLICAS):
         address = f"10.{128 + host // 62500}.{host // 250 % 250}.{host % 250 + 1}"
-        call("PATCH", f"{path}/{pod['metadata']['name']}/status", {"status": {
-            "phase": "Running",
-            "podIP": address,
-            "podIPs": [{"ip": address}],
-            "startTime": now(),
-            "conditions": [
-                {"type": kind, "status": "True", "lastTransitionTime": now()}
-                for kind in ("PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled")
-            ],
-            "containerStatuses": [{
-                "name": "app",
-                "image": IMAGE,
-                "imageID": f"example.com/shop/api@sha256:{'5e' * 32}",
-                "containerID": f"containerd://{host:064x}",
-                "ready": True,
-                "started": True,
-                "restartCount": 0,
-                "state": {"running": {"startedAt": now()}},
-            }],
-        }})
+        call(
+            "PATCH",
+            f"{path}/{pod['metadata']['name']}/status",
+            {
+                "status": {
+                    "phase": "Running",
+                    "podIP": address,
+                    "podIPs": [{"ip": address}],
+                    "startTime": now(),
+                    "conditions": [
+                        {"type": kind, "status": "True", "lastTransitionTime": now()}
+                        for kind in (
+                            "PodReadyToStartContainers",
+                            "Initialized",
+                            "Ready",
+                            "ContainersReady",
+                            "PodScheduled",
+                        )
+                    ],
+                    "containerStatuses": [
+                        {
+                            "name": "app",
+                            "image": IMAGE,
+                            "imageID": f"example.com/shop/api@sha256:{'5e' * 32}",
+                            "containerID": f"containerd://{host:064x}",
+                            "ready": True,
+                            "started": True,
+                            "restartCount": 0,
+                            "state": {"running": {"startedAt": now()}},
+                        }
+                    ],
+                }
+            },
+        )
 
 
 def add_service(number: int) -> None:
-    call("POST", f"/api/v1/namespaces/{namespace_of(number)}/services", {
-        "metadata": {"name": f"api-{number}", "labels": labels_of(number)},
-        "spec": {"selector": labels_of(number), "ports": [{"name": "http", "port": 80, "targetPort": "http"}]},
-    })
+    call(
+        "POST",
+        f"/api/v1/namespaces/{namespace_of(number)}/services",
+        {
+            "metadata": {"name": f"api-{number}", "labels": labels_of(number)},
+            "spec": {
+                "selector": labels_of(number),
+                "ports": [{"name": "http", "port": 80, "targetPort": "http"}],
+            },
+        },
+    )
 
 
 def available() -> bool:
@@ -191,7 +243,7 @@ def revision() -> int:
 
 
 def quiet() -> bool:
-    """Every write raises the store's revision. The allowance is for the real node's and the API server's leases."""
+    """Every write raises the store's revision. The allowance is for the real node and API server leases."""
     before = revision()
     time.sleep(2)
     return revision() - before <= 5

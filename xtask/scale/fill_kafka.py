@@ -3,11 +3,12 @@
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, NewTopic  # type: ignore[attr-defined]
 
-CLIENT = {"bootstrap.servers": sys.argv[1], "allow.auto.create.topics": False, "log_level": 3}
+CLIENT: dict[str, Any] = {"bootstrap.servers": sys.argv[1], "allow.auto.create.topics": False, "log_level": 3}
 PARTITIONS, TOPICS, GROUPS = map(int, sys.argv[2:5])
 if min(PARTITIONS, TOPICS, GROUPS) < 1 or PARTITIONS % TOPICS:
     sys.exit("sizes must be positive, and PARTITIONS a multiple of TOPICS")
@@ -16,7 +17,7 @@ NAMES = [f"scale-topic-{number}" for number in range(TOPICS)]
 
 
 def add_topics() -> None:
-    """Ten at a time, each lot written to before the next, so that no broker falls far behind the controller."""
+    """Ten at a time, each lot written to before the next, so no broker falls far behind the controller."""
     admin = AdminClient(CLIENT)
     producer = Producer({**CLIENT, "message.timeout.ms": 90000})
     errors: list[KafkaError] = []
@@ -33,7 +34,9 @@ def add_topics() -> None:
         for name in names:
             for partition in range(WIDTH):
                 for order in range(2):
-                    producer.produce(name, f'{{"order": {order}}}', partition=partition, on_delivery=delivered)
+                    producer.produce(
+                        name, f'{{"order": {order}}}', partition=partition, on_delivery=delivered
+                    )
         if producer.flush(100) or errors:
             sys.exit(f"could not produce: {errors[:1]}")
 

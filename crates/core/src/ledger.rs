@@ -21,6 +21,7 @@ pub enum Event {
     Decision,
     Outcome,
     Verification,
+    Catalog,
 }
 
 /// One row of the record, before it is numbered and chained.

@@ -13,6 +13,7 @@ mod ledger;
 mod policy;
 pub mod redact;
 mod specialist;
+pub mod supply;
 pub mod survey;
 mod target;
 pub mod text;
@@ -23,7 +24,7 @@ pub use actor::{Actor, ActorKind, Identity, Role};
 pub use gate::{ApplyPermit, Collected, DecideError, Gate, GateSettings, Origin, Outcome, ReadPermit};
 pub use ledger::{ActionFilter, Claim, Entry, Event, Ledger, LedgerError, Sealed, Settlement, StoredAction};
 pub use policy::{Autonomy, Guard, Policy, Refusal, Request};
-pub use specialist::{ClusterRef, Connector, Provenance, Specialist, SpecialistBuilder};
+pub use specialist::{ClusterRef, Connector, Provenance, Shared, Specialist, SpecialistBuilder};
 pub use target::{Object, Part, Target};
 pub use tool::{
     Call, Change, Effect, Plans, Proposal, Read, Remote, RemotePermit, RemoteSpec, Tool, ToolError, ToolSet,

@@ -71,16 +71,25 @@ pub struct Specialist {
     pub missing_setup: Option<String>,
     /// What its recording is known to lack.
     pub recorded_holes: Vec<Hole>,
+    /// The file and line, or the program, that declares it.
+    pub place: Option<String>,
+    /// Whether it may have tools that nobody has seen yet.
+    pub is_unlisted: bool,
     pub(crate) collector: Option<Arc<dyn Collects>>,
 }
 
 impl Specialist {
+    /// OpenAI refuses a request with more than 128 tools.
+    pub const MOST_TOOLS: usize = 120;
+    pub const DESCRIPTION_BYTES: usize = 500;
+    pub const BRIEF_BYTES: usize = 16 << 10;
+
     /// A built-in specialist with no tools yet.
     pub fn new(name: &str, title: &str, description: &str) -> Self {
         Self {
             name: name.into(),
             title: title.into(),
-            description: description.into(),
+            description: description.split_whitespace().collect::<Vec<_>>().join(" "),
             brief: String::new(),
             keywords: Vec::new(),
             source: Provenance::Builtin,
@@ -88,8 +97,22 @@ impl Specialist {
             probe: None,
             missing_setup: None,
             recorded_holes: Vec::new(),
+            place: None,
+            is_unlisted: false,
             collector: None,
         }
+    }
+
+    /// What is wrong with `name` as a specialist's, if anything.
+    pub fn check_name(name: &str) -> Result<(), String> {
+        let is_plain = |letter: u8| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == b'_';
+        if (2..=41).contains(&name.len())
+            && name.as_bytes()[0].is_ascii_lowercase()
+            && name.bytes().all(is_plain)
+        {
+            return Ok(());
+        }
+        Err("A name has 2 to 41 lower-case letters, digits and underscores, and starts with a letter.".into())
     }
 
     #[must_use]
@@ -106,6 +129,32 @@ impl Specialist {
     pub fn through<C: Connector>(mut self, connector: C) -> SpecialistBuilder<C> {
         self.missing_setup = connector.clusters().is_empty().then(|| C::SETUP.into());
         SpecialistBuilder { specialist: self, connector: Arc::new(connector) }
+    }
+}
+
+/// One client, which everyone shares.
+pub struct Shared<C> {
+    client: C,
+    cluster: [ClusterRef; 1],
+}
+
+impl<C> Shared<C> {
+    /// `address` is what cards show of where a change is made.
+    pub fn new(address: &str, client: C) -> Self {
+        Self { client, cluster: [ClusterRef::live("default", address)] }
+    }
+}
+
+impl<C: Clone + Send + Sync + 'static> Connector for Shared<C> {
+    type Client = C;
+    const SETUP: &str = "";
+
+    fn clusters(&self) -> &[ClusterRef] {
+        &self.cluster
+    }
+
+    async fn connect(&self, _: &ReadPermit) -> Result<C, ToolError> {
+        Ok(self.client.clone())
     }
 }
 

@@ -80,6 +80,13 @@ pub struct Target {
     pub object: Object,
 }
 
+impl Target {
+    /// The object, or the whole system where a tool does not say what it touches.
+    pub fn label(&self) -> String {
+        if self.object.kind == Part::Undetermined { self.system.clone() } else { self.object.to_string() }
+    }
+}
+
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.kind.as_str())?;

@@ -5,14 +5,17 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::{StreamExt, stream::BoxStream};
 use orrery_core::{
-    Action, Actor, ActorKind, Call, Decision, Identity, Origin, Outcome, Role, State, layout, survey::Hole,
+    Action, Actor, ActorKind, Call, DecideError, Decision, Identity, Origin, Outcome, Role, State, layout,
+    survey::Hole,
 };
-use orrery_store::{AuditFilter, AuditRow, ChainStatus, Head, SessionSummary};
+use orrery_store::{Append, AuditFilter, AuditRow, CatalogVersion, ChainStatus, Head, SessionSummary};
 use orrery_triage::{Report, Snapshot};
+use serde_json::Value;
 
 use crate::{
-    Activity, AgentInfo, ChatRequest, Client, EngineError, Event, MESSAGE_BYTES, Me, Shared, SpecialistInfo,
-    ToolInfo, Transcript, TriageRequest,
+    Acceptance, Activity, AgentInfo, CatalogView, ChatRequest, Client, Edits, EngineError, Event,
+    MESSAGE_BYTES, Me, Rollback, Roster, Shared, SpecialistInfo, ToolInfo, Transcript, TriageRequest,
+    Withheld,
     history::{self, Item},
     turn,
 };
@@ -34,11 +37,11 @@ impl Caller {
         session.ok_or_else(|| EngineError::NotFound("You have no conversation with that id.".into()))
     }
 
-    fn require_admin(&self) -> Result<()> {
+    pub fn require_admin(&self, what: &str) -> Result<()> {
         match self.actor.role() {
             Role::Admin => Ok(()),
             held => Err(EngineError::Forbidden(format!(
-                "Access denied: the record needs the admin role, and you have the {held} role."
+                "Access denied: {what} needs the admin role, and you have the {held} role."
             ))),
         }
     }
@@ -54,7 +57,7 @@ impl Caller {
             items.extend(news.as_ref().map(Item::outcome));
         }
         if items.len() > loaded {
-            self.engine.store.append(session_id, None, &items[loaded..]).await?;
+            self.engine.store.append(session_id, Append::More, &items[loaded..]).await?;
         }
         Ok(items)
     }
@@ -64,7 +67,7 @@ impl Caller {
 impl Client for Caller {
     async fn me(&self) -> Result<Me> {
         let model = self.engine.model.as_ref().ok();
-        let catalog = self.engine.catalog.load();
+        let catalog = self.engine.curator.catalog();
         let specialists = catalog
             .specialists
             .iter()
@@ -79,7 +82,7 @@ impl Client for Caller {
         })
     }
 
-    async fn agents(&self) -> Result<Vec<AgentInfo>> {
+    async fn agents(&self) -> Result<Roster> {
         let tool = |tool: &Arc<orrery_core::Tool>| ToolInfo {
             name: tool.name().into(),
             guard: tool.guard(),
@@ -87,14 +90,36 @@ impl Client for Caller {
             description: tool.description().into(),
             parameters: tool.parameters().clone(),
         };
-        let catalog = self.engine.catalog.load();
+        let withheld = |(name, reason): (&str, &str)| Withheld { name: name.into(), reason: reason.into() };
+        let catalog = self.engine.curator.catalog();
         let agents = catalog.specialists.iter().map(|specialist| AgentInfo {
             name: specialist.name.clone(),
             description: specialist.description.clone(),
             source: specialist.source,
             tools: specialist.tools.iter().map(tool).collect(),
+            withheld: specialist.tools.withheld().map(withheld).collect(),
         });
-        Ok(agents.collect())
+        Ok(Roster { agents: agents.collect(), off: catalog.off().into() })
+    }
+
+    async fn catalog(&self) -> Result<CatalogView> {
+        self.view_catalog().await
+    }
+
+    async fn catalog_history(&self) -> Result<Vec<CatalogVersion<Edits>>> {
+        self.list_versions().await
+    }
+
+    async fn save_catalog(&self, draft: Value) -> Result<CatalogView> {
+        self.save_draft(draft).await
+    }
+
+    async fn roll_back_catalog(&self, rollback: &Rollback) -> Result<CatalogView> {
+        self.roll_back(rollback).await
+    }
+
+    async fn accept_tool(&self, acceptance: &Acceptance) -> Result<CatalogView> {
+        self.accept(acceptance).await
     }
 
     async fn chat(&self, request: ChatRequest) -> Result<BoxStream<'static, Event>> {
@@ -113,7 +138,7 @@ impl Client for Caller {
 
     async fn cancel(&self, session_id: &str) -> Result<bool> {
         self.own_session(session_id).await?;
-        Ok(self.engine.slots.cancel(session_id))
+        Ok(self.engine.slots.cancel(session_id) | self.engine.store.cancel_elsewhere(session_id).await?)
     }
 
     async fn sessions(&self) -> Result<Vec<SessionSummary>> {
@@ -152,7 +177,7 @@ impl Client for Caller {
     }
 
     async fn call(&self, call: Call) -> Result<Outcome> {
-        let catalog = self.engine.catalog.load_full();
+        let catalog = self.engine.curator.catalog();
         Ok(self.call_or_triage(Origin::direct(&self.actor), &catalog, &catalog.tools, call).await)
     }
 
@@ -169,22 +194,24 @@ impl Client for Caller {
     }
 
     async fn decide(&self, id: &str, decision: Decision, reason: Option<&str>) -> Result<Action> {
-        let catalog = self.engine.catalog.load_full();
+        // An admin may have switched its tool off a moment ago, on another replica.
+        let catalog =
+            self.engine.curator.follow().await.map_err(|error| DecideError::Ledger(error.into()))?;
         Ok(self.engine.gate.decide(&self.actor, &catalog.tools, id, decision, reason).await?)
     }
 
     async fn undo(&self, id: &str) -> Result<Outcome> {
-        let catalog = self.engine.catalog.load_full();
+        let catalog = self.engine.curator.catalog();
         Ok(self.engine.gate.undo(Origin::direct(&self.actor), &catalog.tools, id).await?)
     }
 
     async fn retry(&self, id: &str) -> Result<Outcome> {
-        let catalog = self.engine.catalog.load_full();
+        let catalog = self.engine.curator.catalog();
         Ok(self.engine.gate.retry(Origin::direct(&self.actor), &catalog.tools, id).await?)
     }
 
     async fn triage(&self, request: &TriageRequest) -> Result<Report> {
-        self.run_triage(Origin::direct(&self.actor), &self.engine.catalog.load_full(), request).await
+        self.run_triage(Origin::direct(&self.actor), &self.engine.curator.catalog(), request).await
     }
 
     async fn triage_runs(&self) -> Result<Vec<Report>> {
@@ -196,17 +223,17 @@ impl Client for Caller {
     }
 
     async fn audit(&self, filter: &AuditFilter) -> Result<Vec<AuditRow>> {
-        self.require_admin()?;
+        self.require_admin("the record")?;
         Ok(self.engine.store.audit(filter).await?)
     }
 
     async fn audit_head(&self) -> Result<Head> {
-        self.require_admin()?;
+        self.require_admin("the record")?;
         Ok(self.engine.store.head().await?)
     }
 
     async fn verify_audit(&self, noted: Option<&Head>) -> Result<ChainStatus> {
-        self.require_admin()?;
+        self.require_admin("the record")?;
         Ok(self.engine.store.verify(noted).await?)
     }
 }

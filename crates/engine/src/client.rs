@@ -6,10 +6,12 @@ use orrery_core::{
     Action, Autonomy, Call, DecideError, Decision, Guard, LedgerError, Outcome, Provenance, Role, State,
     survey::Hole,
 };
-use orrery_store::{AuditFilter, AuditRow, ChainStatus, Head, SessionSummary, StoreError};
+use orrery_store::{AuditFilter, AuditRow, CatalogVersion, ChainStatus, Head, SessionSummary, StoreError};
 use orrery_triage::{Report, Snapshot};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::{Acceptance, CatalogView, Edits, Off, Rollback};
 
 type Result<T, E = EngineError> = std::result::Result<T, E>;
 
@@ -17,7 +19,16 @@ type Result<T, E = EngineError> = std::result::Result<T, E>;
 #[async_trait]
 pub trait Client: Send + Sync {
     async fn me(&self) -> Result<Me>;
-    async fn agents(&self) -> Result<Vec<AgentInfo>>;
+    async fn agents(&self) -> Result<Roster>;
+
+    async fn catalog(&self) -> Result<CatalogView>;
+    /// The saved versions, the latest first.
+    async fn catalog_history(&self) -> Result<Vec<CatalogVersion<Edits>>>;
+    /// Takes a [`crate::Draft`] as it was sent, so that a malformed one is refused on record too.
+    async fn save_catalog(&self, draft: Value) -> Result<CatalogView>;
+    /// Saves an earlier version's edits as the next version.
+    async fn roll_back_catalog(&self, rollback: &Rollback) -> Result<CatalogView>;
+    async fn accept_tool(&self, acceptance: &Acceptance) -> Result<CatalogView>;
 
     /// Starts a turn, which goes on whether or not its events are read.
     async fn chat(&self, request: ChatRequest) -> Result<BoxStream<'static, Event>>;
@@ -202,11 +213,24 @@ pub struct SpecialistInfo {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Roster {
+    pub agents: Vec<AgentInfo>,
+    pub off: Vec<Off>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AgentInfo {
     pub name: String,
     pub description: String,
     pub source: Provenance,
     pub tools: Vec<ToolInfo>,
+    pub withheld: Vec<Withheld>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Withheld {
+    pub name: String,
+    pub reason: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -17,27 +17,30 @@ mod turn;
 
 use std::{num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
 
-use arc_swap::ArcSwap;
-use orrery_core::{Actor, Gate, GateSettings};
+use orrery_core::{Actor, Gate, GateSettings, ToolError};
 use orrery_model::Chain;
-use orrery_settings::{FromSetting, Seconds, SettingError, settings};
-use orrery_store::Store;
-pub use orrery_store::{AuditFilter, AuditRow, ChainStatus, Head, SessionSummary};
+use orrery_settings::{FromSetting, Problems, Seconds, SettingError, settings};
+pub use orrery_store::{AuditFilter, AuditRow, CatalogVersion, ChainStatus, Head, SessionSummary};
+use orrery_store::{Store, StoreError};
 pub use orrery_triage::{Finding, Report, Snapshot, Verdict};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use self::{
     caller::Caller,
-    catalog::{Catalog, CatalogError, CatalogSettings},
+    catalog::{
+        Acceptance, AgentSpec, AgentsFile, Catalog, CatalogSettings, CatalogView, ChangedTool, Draft, Edits,
+        Ingredients, Off, Rollback, SpecialistState, ToolChoice,
+    },
     client::{
-        Activity, AgentInfo, Answer, ChatRequest, Client, EngineError, Event, Me, Phase, Progress, Said,
-        SpecialistInfo, ToolInfo, Transcript, TriageRequest,
+        Activity, AgentInfo, Answer, ChatRequest, Client, EngineError, Event, Me, Phase, Progress, Roster,
+        Said, SpecialistInfo, ToolInfo, Transcript, TriageRequest, Withheld,
     },
     intent::{COMMANDS, is_decision, without_secrets},
 };
 
 /// The longest message, in bytes.
 pub const MESSAGE_BYTES: usize = 64 << 10;
+const KEEP_FLOORS_EVERY: Duration = Duration::from_secs(1);
 const SWEEP_EVERY: Duration = Duration::from_secs(2);
 
 settings! {
@@ -73,11 +76,22 @@ impl FromSetting for ResultBudget {
 /// What an engine is made of.
 pub struct Parts {
     pub store: Store,
-    pub catalog: Catalog,
+    pub catalog: Ingredients,
     /// The models, or how to configure one.
     pub model: Result<Chain, String>,
     pub gate: GateSettings,
     pub turn: TurnSettings,
+}
+
+/// Why an engine did not start.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Setting(#[from] SettingError),
+    #[error(transparent)]
+    Catalog(#[from] Problems),
+    #[error("The stored catalog cannot be read: {0}.")]
+    Store(#[from] StoreError),
 }
 
 #[derive(Clone)]
@@ -86,7 +100,8 @@ pub struct Engine(Arc<Shared>);
 struct Shared {
     gate: Gate,
     store: Store,
-    catalog: ArcSwap<Catalog>,
+    curator: Arc<catalog::Curator>,
+    catalog_poll: Duration,
     model: Result<Chain, String>,
     bounds: TurnSettings,
     platform_context: String,
@@ -96,22 +111,36 @@ struct Shared {
 }
 
 impl Engine {
-    pub fn new(parts: Parts) -> Result<Self, SettingError> {
+    pub async fn start(parts: Parts) -> Result<Self, StartError> {
         let Parts { store, catalog, model, gate, turn } = parts;
         let context = turn.platform_context.as_deref().map(orrery_settings::read_text).transpose();
         let context =
             context.map_err(|error| SettingError::new("ORRERY_PLATFORM_CONTEXT_FILE", error.remedy))?;
-        Ok(Self(Arc::new(Shared {
+        let catalog_poll = catalog.settings.poll.0;
+        let curator = catalog::Curator::open(store.clone(), catalog).await?;
+        curator.recheck().await;
+        if let Err(problems) = curator.catalog().check() {
+            curator.stop_suppliers().await;
+            return Err(problems.into());
+        }
+        let engine = Self(Arc::new(Shared {
             gate: Gate::new(gate, Arc::new(store.clone())),
             store,
-            catalog: ArcSwap::from_pointee(catalog),
+            curator,
+            catalog_poll,
             model,
             bounds: turn,
             platform_context: orrery_core::redact::text(context.unwrap_or_default().trim()).into_owned(),
             slots: slots::Slots::default(),
             turns: TaskTracker::new(),
             stopping: CancellationToken::new(),
-        })))
+        }));
+        // Turns go on through a shutdown, and so does this.
+        let (slots, store) = (engine.0.slots.clone(), engine.0.store.clone());
+        jobs::repeat("floors", KEEP_FLOORS_EVERY, CancellationToken::new(), move || {
+            slots.clone().keep_floors(store.clone())
+        });
+        Ok(engine)
     }
 
     /// The engine as one actor may use it.
@@ -120,12 +149,17 @@ impl Engine {
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {
-        self.0.catalog.load_full()
+        self.0.curator.catalog()
     }
 
-    /// Serves `catalog` from now on. A running turn keeps the one that it began with.
-    pub fn swap_catalog(&self, catalog: Catalog) {
-        self.0.catalog.store(Arc::new(catalog));
+    /// Serves a catalog of these from now on. A running turn keeps the one that it began with.
+    pub async fn restock(&self, ingredients: Ingredients) {
+        self.0.curator.restock(ingredients).await;
+    }
+
+    /// Lists the MCP servers and plugins that have tools missing, or `all` that are on.
+    pub async fn list_suppliers(&self, all: bool) -> Vec<(String, Result<(), ToolError>)> {
+        self.0.curator.list(|_, is_amiss| all || is_amiss).await
     }
 
     /// Whether a change could be recorded now, and if not, why.
@@ -140,6 +174,21 @@ impl Engine {
             let gate = gate.clone();
             async move { gate.sweep().await }
         });
+        // Two jobs, so that a slow supplier never holds up another replica's edit.
+        let curator = self.0.curator.clone();
+        jobs::repeat("catalog", self.0.catalog_poll, self.0.stopping.clone(), move || {
+            let curator = curator.clone();
+            async move {
+                if let Err(error) = curator.follow().await {
+                    tracing::warn!(%error, "the catalog was not polled");
+                }
+            }
+        });
+        let curator = self.0.curator.clone();
+        jobs::repeat("suppliers", self.0.catalog_poll, self.0.stopping.clone(), move || {
+            let curator = curator.clone();
+            async move { drop(curator.list(|supplier, is_amiss| supplier.is_due(is_amiss)).await) }
+        });
     }
 
     /// Gives running turns and changes up to `grace` to end, and then writes the rest of the record.
@@ -153,6 +202,6 @@ impl Engine {
         if tokio::time::timeout(grace, ended).await.is_err() {
             tracing::info!("stopping with work unfinished");
         }
-        self.0.store.flush().await;
+        tokio::join!(self.0.curator.stop_suppliers(), self.0.store.flush());
     }
 }

@@ -140,7 +140,7 @@ impl Caller {
         &self,
         wanted: &[String],
     ) -> Result<(Snapshot, Vec<Hole>), EngineError> {
-        let (catalog, namespaces) = (self.engine.catalog.load_full(), namespaces(wanted)?);
+        let (catalog, namespaces) = (self.engine.curator.catalog(), namespaces(wanted)?);
         let recordings = catalog
             .specialists
             .iter()

@@ -1,9 +1,13 @@
 //! The HTTP client for everything outside: no redirects, a deadline, and a bound on what it reads.
 
+mod address;
+
 use std::{error::Error, sync::OnceLock, time::Duration};
 
-use reqwest::{Client, RequestBuilder, Response, redirect};
+use reqwest::{Certificate, Client, Identity, RequestBuilder, Response, redirect};
 use url::Url;
+
+pub use self::address::{Barred, Reach, is_loopback};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -21,14 +25,37 @@ impl From<reqwest::Error> for NetError {
 #[derive(Debug)]
 pub struct Endpoint {
     base: Url,
-    silence: Duration,
+    options: Options,
     client: OnceLock<Result<Client, NetError>>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// A request fails once the server has sent nothing for this long.
+    pub silence: Option<Duration>,
+    /// The only authorities to trust. With none, those of the system.
+    pub authorities: Vec<Certificate>,
+    pub identity: Option<Identity>,
+    /// The addresses that the server's name may resolve to. Without this, any.
+    pub reach: Option<Reach>,
 }
 
 impl Endpoint {
     /// A request fails once the server has sent nothing for `silence`.
     pub fn new(base: Url, silence: Duration) -> Self {
-        Self { base, silence, client: OnceLock::new() }
+        Self::with(base, Options { silence: Some(silence), ..Options::default() })
+    }
+
+    pub fn with(base: Url, options: Options) -> Self {
+        Self { base, options, client: OnceLock::new() }
+    }
+
+    pub fn url(&self) -> &Url {
+        &self.base
+    }
+
+    pub fn client(&self) -> Result<&Client, NetError> {
+        self.client.get_or_init(|| self.build()).as_ref().map_err(Clone::clone)
     }
 
     /// The scheme, host and port: what a message may show, since a URL can hold credentials.
@@ -42,20 +69,29 @@ impl Endpoint {
         if let (Ok(mut path), [_, ..]) = (url.path_segments_mut(), segments) {
             path.pop_if_empty().extend(segments);
         }
-        Ok(self.client.get_or_init(|| self.build()).as_ref().map_err(Clone::clone)?.post(url))
+        Ok(self.client()?.post(url))
     }
 
     fn build(&self) -> Result<Client, NetError> {
         let mut builder = Client::builder()
             .user_agent(concat!("orrery/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(self.silence);
-        if self.base.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
+            .connect_timeout(CONNECT_TIMEOUT);
+        let Options { silence, authorities, identity, reach } = self.options.clone();
+        if let Some(silence) = silence {
+            builder = builder.read_timeout(silence);
         }
-        if matches!(self.base.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+        if self.base.scheme() == "http" || !authorities.is_empty() {
+            builder = builder.tls_certs_only(authorities);
+        }
+        if let Some(identity) = identity {
+            builder = builder.identity(identity);
+        }
+        if is_loopback(&self.base) {
             builder = builder.no_proxy();
+        } else if let Some(reach) = reach {
+            let host = self.base.host_str().unwrap_or_default().into();
+            builder = builder.dns_resolver(address::Fence { host, reach });
         }
         Ok(builder.build()?)
     }

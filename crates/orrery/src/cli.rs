@@ -56,6 +56,8 @@ pub(crate) enum Command {
     Local(Local),
     /// Check every setting and target, with the fix for each failure
     Doctor,
+    /// List an MCP server's tools, and print an entry for ORRERY_MCP_CONFIG
+    Inspect(crate::inspect::Inspect),
     /// Serve the HTTP API
     Serve,
     /// Mint an API token with the role given by --role
@@ -123,6 +125,9 @@ pub(crate) enum Local {
     },
     /// List the tools with their guards, or describe one
     Tools { tool: Option<String> },
+    /// Review changed MCP and plugin tools, and the catalog's versions
+    #[command(subcommand)]
+    Catalog(Catalog),
     /// List, decide and undo changes
     #[command(subcommand)]
     Actions(Actions),
@@ -134,6 +139,18 @@ pub(crate) enum Local {
         #[arg(long, global = true)]
         server_store: bool,
     },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Catalog {
+    /// Show every specialist, and each tool that is withheld because it has changed
+    Show,
+    /// Accept a changed tool, by the fingerprint that `show` prints
+    Accept { tool: String, fingerprint: String },
+    /// List the versions that admins have saved
+    History,
+    /// Save an earlier version again
+    Rollback { version: i64 },
 }
 
 #[derive(Subcommand)]
@@ -212,7 +229,7 @@ impl From<Filter> for AuditFilter {
     }
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
+pub(crate) fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("write it as key=value")
 }
 

@@ -5,16 +5,17 @@ use std::{net::SocketAddr, path::PathBuf, time::Duration};
 use etcetera::BaseStrategy;
 use orrery_api::{Authenticator, TokenSettings};
 use orrery_core::GateSettings;
-use orrery_engine::{Catalog, CatalogSettings, Engine, Parts, TurnSettings};
+use orrery_engine::{CatalogSettings, Engine, Ingredients, Parts, StartError, TurnSettings};
 use orrery_k8s::K8sSettings;
 use orrery_kafka::KafkaSettings;
+use orrery_mcp::McpSettings;
 use orrery_model::{Chain, ModelSettings};
 use orrery_settings::{Declared, SettingError, Source, settings};
 use orrery_store::{Location, SecretKey, Store, StoreSettings};
 
 use tempfile::TempDir;
 
-use crate::{cli::Options, demo, logging::LogLevel, targets::Targets};
+use crate::{cli::Options, demo, extend::Extension, logging::LogLevel, targets::Targets};
 
 settings! {
     pub(crate) struct ProcessSettings {
@@ -36,7 +37,7 @@ pub const SETTINGS: &[(&str, &[&[Declared]])] = &[
     ("Model", &[ModelSettings::DECLARED]),
     ("Gate", &[GateSettings::DECLARED]),
     ("Tokens", &[TokenSettings::DECLARED]),
-    ("Catalog", &[CatalogSettings::DECLARED]),
+    ("Catalog", &[CatalogSettings::DECLARED, McpSettings::DECLARED]),
     ("Turns", &[TurnSettings::DECLARED]),
     ("Kubernetes", &[K8sSettings::DECLARED]),
     ("Kafka", &[KafkaSettings::DECLARED]),
@@ -66,16 +67,16 @@ pub(crate) struct Stores {
 
 /// An engine, but for its store.
 pub(crate) struct Blueprint {
-    pub(crate) catalog: Catalog,
+    catalog: Ingredients,
     pub(crate) model: Result<Chain, String>,
     gate: GateSettings,
     turn: TurnSettings,
 }
 
 impl Blueprint {
-    pub(crate) fn build(self, store: Store) -> Result<Engine, SettingError> {
+    pub(crate) async fn build(self, store: Store) -> Result<Engine, StartError> {
         let Self { catalog, model, gate, turn } = self;
-        Engine::new(Parts { store, catalog, model, gate, turn })
+        Engine::start(Parts { store, catalog, model, gate, turn }).await
     }
 }
 
@@ -86,16 +87,9 @@ impl ProcessSettings {
 }
 
 impl Config {
-    pub(crate) fn load(options: &Options, is_demo: bool) -> anyhow::Result<Self> {
+    pub(crate) fn load(options: &Options, extension: Extension, is_demo: bool) -> anyhow::Result<Self> {
         let folders = etcetera::choose_base_strategy().ok();
-        let usual_file = folders
-            .as_ref()
-            .map(|folders| folders.config_dir().join("orrery/env"))
-            .filter(|file| file.exists());
-        let mut source = Source::of_process(options.env_file.as_deref().or(usual_file.as_deref()))?;
-        if let Some(context) = &options.context {
-            source.set("ORRERY_K8S_CONTEXTS", context);
-        }
+        let source = source(options)?;
         if let Some(name) = UNSUPPORTED.iter().find(|name| source.is_set(name)) {
             return Err(SettingError::new(
                 *name,
@@ -108,16 +102,14 @@ impl Config {
 
         let process = ProcessSettings::read(&source)?;
         let snapshot = options.snapshot.as_ref().or(process.snapshot.as_ref());
-        let build = |targets: Targets| {
-            anyhow::Ok(Catalog::build(targets.specialists(), &CatalogSettings::read(&source)?)?)
-        };
         let catalog = match snapshot {
             _ if is_demo => demo::first_catalog(),
-            Some(path) => build(Targets::recorded_at(path)?)?,
-            None => build(Targets::live(
-                &source,
-                folders.as_ref().map(|folders| folders.home_dir().join(".kube/config")),
-            )?)?,
+            Some(path) => ingredients(Targets::recorded_at(path)?, true, extension, &source)?,
+            None => {
+                let usual_kubeconfig =
+                    folders.as_ref().map(|folders| folders.home_dir().join(".kube/config"));
+                ingredients(Targets::live(&source, usual_kubeconfig)?, false, extension, &source)?
+            }
         };
         let usual_folder = folders.as_ref().map(|folders| folders.data_dir().join("orrery"));
         let stores =
@@ -135,6 +127,34 @@ impl Config {
             },
         })
     }
+}
+
+pub(crate) fn source(options: &Options) -> Result<Source, SettingError> {
+    let usual_file =
+        etcetera::choose_base_strategy().ok().map(|folders| folders.config_dir().join("orrery/env"));
+    let usual_file = usual_file.filter(|file| file.exists());
+    let mut source = Source::of_process(options.env_file.as_deref().or(usual_file.as_deref()))?;
+    if let Some(context) = &options.context {
+        source.set("ORRERY_K8S_CONTEXTS", context);
+    }
+    Ok(source)
+}
+
+fn ingredients(
+    targets: Targets,
+    is_offline: bool,
+    extension: Extension,
+    source: &Source,
+) -> anyhow::Result<Ingredients> {
+    let mut added = extension(source)?;
+    if is_offline {
+        added.iter_mut().for_each(|added| added.missing_setup = Some("it is not in the snapshot".into()));
+    }
+    let mut ingredients =
+        Ingredients::new([targets.specialists(), added].concat(), CatalogSettings::read(source)?)?;
+    ingredients.suppliers = orrery_mcp::suppliers(&McpSettings::read(source)?, source)?;
+    ingredients.is_offline = is_offline;
+    Ok(ingredients)
 }
 
 impl Stores {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use orrery_core::{Action, Role, State};
-use orrery_engine::{Catalog, CatalogSettings, Client, Engine};
+use orrery_engine::{CatalogSettings, Client, Engine, Ingredients};
 use orrery_settings::{FromSetting, Source};
 use orrery_terminal::Guide;
 use orrery_triage::Snapshot;
@@ -42,11 +42,11 @@ nothing here reaches a live system, and nothing is kept.
 Questions in your own words work if a model key is set.";
 
 impl Scene {
-    fn catalog(&self) -> Catalog {
+    fn catalog(&self) -> Ingredients {
         let targets =
             Snapshot::read(self.archive).and_then(Targets::recorded).expect("the recording is valid");
         let everything = CatalogSettings::read(&Source::default()).expect("the defaults are valid");
-        Catalog::build(targets.specialists(), &everything).expect("the built-in specialists make a catalog")
+        Ingredients::new(targets.specialists(), everything).expect("the defaults name no file")
     }
 
     fn follows(&self, action: &Action) -> bool {
@@ -59,7 +59,7 @@ impl Scene {
     }
 }
 
-pub(crate) fn first_catalog() -> Catalog {
+pub(crate) fn first_catalog() -> Ingredients {
     INCIDENT.catalog()
 }
 
@@ -95,7 +95,7 @@ impl Guide for Tour {
         let Some(scene) = [FIXED, INCIDENT].into_iter().find(|scene| scene.follows(&latest)) else {
             return Some("No recording was made after that change, so its effect cannot be shown.");
         };
-        self.engine.swap_catalog(scene.catalog());
+        self.engine.restock(scene.catalog()).await;
         Some(scene.caption)
     }
 }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use orrery_core::{Call, Outcome, Specialist, layout};
-use orrery_engine::{Caller, Client};
+use orrery_core::{Call, Outcome, Specialist, layout, text};
+use orrery_engine::{Caller, Client, Engine, StartError};
 use orrery_model::{Chain, Message, Prompt};
 use orrery_store::{Location, Store, StoreError};
 use orrery_terminal::{Check, Exit, Health, Screen};
@@ -38,23 +38,29 @@ async fn examine(config: Config) -> Vec<Check> {
 
     // Targets are tried through the gate, which needs the store.
     let engine = async {
-        let engine = blueprint.build(Store::open(&stores.local, stores.key.as_ref()).await?)?;
+        let engine = blueprint.build(Store::open(&stores.local, stores.key.as_ref()).await?).await?;
         engine.readiness().await?;
         anyhow::Ok(engine)
     };
     match engine.await {
         Ok(engine) => {
             checks.push(Check::new("store", Health::Ok, &stores.local));
+            checks.extend(suppliers(&engine).await);
             let (catalog, caller) = (engine.catalog(), engine.acting_as(local::user(None)));
             checks.extend(
                 join_all(catalog.specialists().iter().map(|specialist| targets(&caller, specialist)))
                     .await
                     .concat(),
             );
-            checks.extend(catalog.off().iter().map(|(name, why)| Check::new(name, Health::Off, why)));
+            checks.extend(catalog.off().iter().map(|off| Check::new(&off.name, Health::Off, &off.reason)));
             engine.shut_down(Duration::ZERO).await;
         }
-        Err(error) => checks.push(Check::new("store", Health::Failed, error)),
+        Err(error) => match error.downcast_ref() {
+            Some(StartError::Setting(_) | StartError::Catalog(_)) => {
+                checks[0] = Check::new("settings", Health::Failed, error)
+            }
+            _ => checks.push(Check::new("store", Health::Failed, error)),
+        },
     }
     checks
 }
@@ -88,6 +94,22 @@ async fn server_store(stores: &Stores) -> Option<Check> {
         Err(behind @ StoreError::Behind(_)) => Check::new("server store", Health::Off, behind),
         Err(error) => Check::new("server store", Health::Failed, error),
     })
+}
+
+/// Starts and lists each MCP server and plugin that is on.
+async fn suppliers(engine: &Engine) -> Vec<Check> {
+    let (listed, catalog) = (engine.list_suppliers(true).await, engine.catalog());
+    let checks = listed.into_iter().filter_map(|(name, listed)| {
+        let tools = &catalog.specialists().iter().find(|specialist| specialist.name == name)?.tools;
+        Some(match (listed, catalog.amiss(&name)) {
+            (Err(error), _) => Check::new(&name, Health::Failed, error),
+            (Ok(()), Some(caveat)) => Check::new(&name, Health::Failed, caveat),
+            (Ok(()), None) => Check::new(&name, Health::Ok, text::count(tools.iter().len(), "tool")),
+        })
+    });
+    checks
+        .chain(catalog.check().err().map(|problems| Check::new("catalog", Health::Failed, problems)))
+        .collect()
 }
 
 /// Runs a specialist's probe in each of its clusters.

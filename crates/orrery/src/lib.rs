@@ -4,6 +4,7 @@ mod cli;
 mod config;
 mod demo;
 mod doctor;
+mod inspect;
 mod local;
 mod logging;
 mod serve;
@@ -21,10 +22,28 @@ pub use self::config::SETTINGS;
 use self::{
     cli::{Cli, Command},
     config::Config,
+    extend::Extension,
 };
+
+/// What a build of your own needs to declare a specialist.
+pub mod extend {
+    pub use orrery_core::{
+        ApplyPermit, Change, ClusterRef, Connector, Effect, Guard, Object, Plans, Proposal, Read, ReadPermit,
+        Role, Shared, Specialist, ToolError,
+    };
+    pub use orrery_settings::{SettingError, Source};
+
+    /// Makes a build's own specialists from the settings.
+    pub type Extension = fn(&Source) -> Result<Vec<Specialist>, SettingError>;
+}
 
 /// Runs the command line.
 pub fn main() -> ExitCode {
+    main_with(|_| Ok(Vec::new()))
+}
+
+/// Runs the command line with more specialists, which count as built in.
+pub fn main_with(extension: Extension) -> ExitCode {
     // This fails only if a program that embeds Orrery has chosen a provider already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let cli = match Cli::try_parse() {
@@ -36,7 +55,7 @@ pub fn main() -> ExitCode {
         }
     };
     let screen = Screen::detect(cli.options.json);
-    let exit = start(cli, screen).unwrap_or_else(|error| {
+    let exit = start(cli, extension, screen).unwrap_or_else(|error| {
         let message = orrery_core::redact::text(&error.to_string()).into_owned();
         screen.error(&message);
         if screen.is_json() {
@@ -47,33 +66,38 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn start(cli: Cli, screen: Screen) -> anyhow::Result<Exit> {
+fn start(cli: Cli, extension: Extension, screen: Screen) -> anyhow::Result<Exit> {
     // One person's command needs one thread, and starts sooner for it.
     let mut runtime = match cli.command {
         Some(Command::Serve) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let runtime = runtime.enable_all().build()?;
-    let exit = runtime.block_on(run(cli, screen));
+    let exit = runtime.block_on(run(cli, extension, screen));
     // A blocked read, of a terminal or of a dead broker, must not hold up the exit.
     runtime.shutdown_background();
     exit
 }
 
-async fn run(Cli { options, command, resume }: Cli, screen: Screen) -> anyhow::Result<Exit> {
+async fn run(
+    Cli { options, command, resume }: Cli,
+    extension: Extension,
+    screen: Screen,
+) -> anyhow::Result<Exit> {
     if command.is_none() && !std::io::stdin().is_terminal() {
         anyhow::bail!("There is no terminal to chat on. To ask about piped text, use `orrery ask QUESTION`.");
     }
     let is_demo = matches!(command, Some(Command::Local(cli::Local::Demo)));
     let is_server = matches!(command, Some(Command::Serve));
     let config = || {
-        let config = Config::load(&options, is_demo)?;
+        let config = Config::load(&options, extension, is_demo)?;
         logging::start(config.process.log_level, is_server);
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         anyhow::Ok(config)
     };
     match command.unwrap_or(Command::Local(cli::Local::Chat(resume))) {
         Command::Doctor => Ok(doctor::run(config(), screen).await),
+        Command::Inspect(inspect) => inspect::run(inspect, &config::source(&options)?, screen).await,
         Command::Serve => serve::run(config()?).await,
         Command::Token { subject, agent, hours } => {
             let role = options.role.ok_or_else(|| {

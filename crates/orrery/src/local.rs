@@ -3,13 +3,14 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use orrery_core::{Actor, Call, Decision, Identity, Role};
-use orrery_engine::{AuditFilter, Engine, EngineError, TriageRequest};
+use orrery_engine::{Acceptance, AuditFilter, Engine, EngineError, TriageRequest};
+use orrery_settings::Problems;
 use orrery_store::Store;
 use orrery_terminal::{Exit, Resume, Screen, Terminal};
 use tokio::signal::ctrl_c;
 
 use crate::{
-    cli::{Actions, Audit, Local, Options},
+    cli::{Actions, Audit, Catalog, Local, Options},
     config::Config,
     demo::Tour,
 };
@@ -33,18 +34,36 @@ pub(crate) async fn run(
         }
         _ => Store::open(&stores.local, stores.key.as_ref()).await?,
     };
-    let engine = blueprint.build(store)?;
+    let engine = blueprint.build(store).await?;
     let role = options.role.or(matches!(command, Local::Demo).then_some(Role::Viewer));
     let terminal = Terminal::new(Arc::new(engine.acting_as(user(role))), screen);
 
     // In a turn, Ctrl-C cancels the turn. Elsewhere it ends the command, though never a change halfway.
     let is_turn = matches!(command, Local::Demo | Local::Chat(_) | Local::Ask { .. });
+    let work = async {
+        list_suppliers(&command, &engine).await?;
+        anyhow::Ok(dispatch(command, terminal, &engine, &stores.folder).await?)
+    };
     let exit = tokio::select! {
-        exit = dispatch(command, terminal, &engine, &stores.folder) => exit,
+        exit = work => exit,
         _ = ctrl_c(), if !is_turn => Ok(Exit::Error),
     };
     leave(&engine, process.grace(), screen).await;
-    Ok(exit?)
+    exit
+}
+
+/// Asks MCP servers and plugins for the tools that are missing, if the command could use them.
+async fn list_suppliers(command: &Local, engine: &Engine) -> Result<(), Problems> {
+    let all = match command {
+        Local::Catalog(Catalog::Show) => true,
+        Local::Chat(_) | Local::Ask { .. } | Local::Tools { .. } => false,
+        Local::Call { tool, .. } if !engine.catalog().has_tool(tool) => false,
+        _ => return Ok(()),
+    };
+    for (_, listed) in engine.list_suppliers(all).await {
+        listed.unwrap_or_else(|error| tracing::warn!("{error}"));
+    }
+    engine.catalog().check()
 }
 
 async fn leave(engine: &Engine, grace: Duration, screen: Screen) {
@@ -91,6 +110,14 @@ async fn dispatch(
             terminal.call(Call { tool, args: args.into() }).await
         }
         Local::Tools { tool } => terminal.tools(tool.as_deref()).await,
+        Local::Catalog(command) => match command {
+            Catalog::Show => terminal.show_catalog().await,
+            Catalog::Accept { tool, fingerprint } => {
+                terminal.accept_tool(&Acceptance { tool, fingerprint }).await
+            }
+            Catalog::History => terminal.catalog_history().await,
+            Catalog::Rollback { version } => terminal.roll_back_catalog(version).await,
+        },
         Local::Actions(command) => match command {
             Actions::List { state, limit } => terminal.list_actions(state, limit).await,
             Actions::Show { id } => terminal.show_action(&id).await,

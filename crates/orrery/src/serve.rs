@@ -1,5 +1,7 @@
 //! `orrery serve`.
 
+use std::time::Duration;
+
 use anyhow::anyhow;
 use axum::serve::ListenerExt;
 use orrery_store::Store;
@@ -13,6 +15,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 
+/// How long startup waits for servers that it has never listed. Slower ones join when they answer.
+const FIRST_LISTINGS: Duration = Duration::from_secs(2);
+
 pub(crate) async fn run(config: Config) -> anyhow::Result<Exit> {
     let Config { process, stores, authenticator, blueprint, .. } = config;
     let listener = TcpListener::bind(process.listen).await.map_err(|error| {
@@ -21,10 +26,24 @@ pub(crate) async fn run(config: Config) -> anyhow::Result<Exit> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let store = Store::open(&stores.server, stores.key.as_ref()).await?;
 
-    let off = blueprint.catalog.off().iter().map(|(_, why)| why.as_str());
-    let caveats = off.chain(blueprint.model.as_ref().err().map(String::as_str)).chain(authenticator.caveat());
+    let caveats =
+        blueprint.model.as_ref().err().map(String::as_str).into_iter().chain(authenticator.caveat());
     caveats.for_each(|caveat| tracing::warn!("{caveat}"));
-    let engine = blueprint.build(store)?;
+    let engine = blueprint.build(store).await?;
+    let listing = engine.clone();
+    let _ = tokio::time::timeout(
+        FIRST_LISTINGS,
+        tokio::spawn(async move { listing.list_suppliers(false).await }),
+    )
+    .await;
+    let catalog = engine.catalog();
+    catalog.check()?;
+    catalog
+        .off()
+        .iter()
+        .map(|off| &off.reason)
+        .chain(&catalog.caveats())
+        .for_each(|caveat| tracing::warn!("{caveat}"));
     engine.start_jobs();
 
     tracing::info!(address = %listener.local_addr()?, store = %stores.server, "listening");

@@ -6,11 +6,13 @@
 mod file;
 mod source;
 mod value;
+mod yaml;
 
 pub use file::read_text;
 pub use secrecy::{ExposeSecret, SecretString};
 pub use source::Source;
 pub use value::{FromSetting, Seconds, one_of};
+pub use yaml::{Located, Problems, or_empty, read_yaml, suggest};
 
 /// What the reference page and the spelling check know of a setting.
 #[derive(Debug, Clone, Copy)]

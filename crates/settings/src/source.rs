@@ -63,12 +63,16 @@ impl Source {
         }
     }
 
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
     pub fn is_set(&self, name: &str) -> bool {
         self.0.contains_key(name)
     }
 
     pub fn parse<T: FromSetting>(&self, name: &str, default: Option<&str>) -> Result<T, SettingError> {
-        match self.0.get(name).map(String::as_str).or(default) {
+        match self.get(name).or(default) {
             Some(text) => T::parse(text).map_err(|takes| SettingError::new(name, format!("takes {takes}"))),
             None => T::unset().ok_or_else(|| SettingError::new(name, "must be set")),
         }

@@ -3,8 +3,10 @@
 mod actions;
 mod audit;
 mod batch;
+mod catalog;
 mod chain;
 mod database;
+mod floor;
 mod keys;
 mod migrate;
 mod sessions;
@@ -17,10 +19,11 @@ use orrery_settings::settings;
 
 pub use self::{
     audit::{AuditFilter, AuditRow},
+    catalog::CatalogVersion,
     chain::{ChainStatus, Head},
     database::{DatabaseUrl, Location},
     keys::SecretKey,
-    sessions::{NewSession, SessionSummary},
+    sessions::{Append, SessionSummary},
 };
 use self::{batch::Batch, database::Database, keys::Keys};
 
@@ -70,6 +73,8 @@ pub struct Store {
     database: Database,
     keys: Arc<Keys>,
     batch: Batch,
+    /// What this process is called where it holds a floor.
+    holder: Arc<str>,
 }
 
 impl Store {
@@ -89,7 +94,12 @@ impl Store {
 
     fn assemble(database: Database, keys: Keys) -> Self {
         let keys = Arc::new(keys);
-        Self { batch: Batch::start(database.clone(), keys.clone()), database, keys }
+        Self {
+            batch: Batch::start(database.clone(), keys.clone()),
+            database,
+            keys,
+            holder: orrery_core::random_id(8).into(),
+        }
     }
 
     /// Whether a change could be recorded now.

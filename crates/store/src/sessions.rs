@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Result, Store, to_json, without_nul};
+use crate::{Result, Store, floor::HOLD, to_json, without_nul};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SessionSummary {
@@ -12,9 +12,17 @@ pub struct SessionSummary {
     pub last_update_time: i64,
 }
 
-pub struct NewSession<'a> {
-    pub owner: &'a str,
-    pub title: &'a str,
+/// What else happens with an append, so that a turn needs no write of its own for its floor.
+#[derive(Debug, Clone, Copy)]
+pub enum Append<'a> {
+    /// The conversation begins, with its floor held.
+    First {
+        owner: &'a str,
+        title: &'a str,
+    },
+    More,
+    /// The floor is given up.
+    Last,
 }
 
 fn summary((session_id, title, updated_ms): (String, String, i64)) -> SessionSummary {
@@ -51,28 +59,29 @@ impl Store {
         bodies.iter().rev().map(|body| Ok(serde_json::from_str(body)?)).collect()
     }
 
-    /// Adds messages, all or none, creating the conversation if it is `new`. A deleted one stays deleted.
-    pub async fn append<T: Serialize>(
-        &self,
-        id: &str,
-        new: Option<NewSession<'_>>,
-        messages: &[T],
-    ) -> Result<()> {
+    /// Adds messages, all or none. A deleted conversation stays deleted.
+    pub async fn append<T: Serialize>(&self, id: &str, append: Append<'_>, messages: &[T]) -> Result<()> {
         let added = messages.len() as i64;
-        let grow = match new {
-            Some(NewSession { owner, title }) => sqlx::query_scalar(
-                "INSERT INTO sessions SELECT $1, $3, $4, now_ms, $2 FROM clock RETURNING length",
-            )
-            .bind(id)
-            .bind(added)
-            .bind(without_nul(owner))
-            .bind(without_nul(title)),
-            None => sqlx::query_scalar::<_, i64>(
-                "UPDATE sessions SET length = length + $2, updated_ms = (SELECT now_ms FROM clock)
-                 WHERE id = $1 RETURNING length",
-            )
-            .bind(id)
-            .bind(added),
+        let sql = match append {
+            Append::First { .. } => {
+                "INSERT INTO sessions SELECT $1, $4, $5, now_ms, $2, $3, now_ms + $6, 0 FROM clock RETURNING length"
+            }
+            Append::More | Append::Last => {
+                "UPDATE sessions SET length = length + $2, updated_ms = (SELECT now_ms FROM clock),
+                     held_until_ms = CASE WHEN holder = $3 THEN 0 ELSE held_until_ms END,
+                     holder = CASE WHEN holder = $3 THEN '' ELSE holder END
+                 WHERE id = $1 RETURNING length"
+            }
+        };
+        let grow = sqlx::query_scalar::<_, i64>(sql).bind(id).bind(added);
+        let grow = match append {
+            Append::First { owner, title } => grow
+                .bind(&*self.holder)
+                .bind(without_nul(owner))
+                .bind(without_nul(title))
+                .bind(HOLD.as_millis() as i64),
+            Append::More => grow.bind("nobody"),
+            Append::Last => grow.bind(&*self.holder),
         };
         let mut transaction = self.database.begin().await?;
         let Some(length) = grow.fetch_optional(&mut *transaction).await? else { return Ok(()) };

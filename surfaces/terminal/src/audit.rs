@@ -12,7 +12,7 @@ fn row(AuditRow { seq, entry, .. }: &AuditRow) -> Value {
     let detail = ["summary", "message", "reason", "args"].iter().find_map(|key| entry.detail.get(*key));
     json!({
         "seq": seq,
-        "time_utc": jiff::Timestamp::from_second(entry.at).unwrap_or_default().strftime("%F %T").to_string(),
+        "time_utc": draw::time(entry.at),
         "actor": entry.actor,
         "role": entry.role,
         "event": entry.event,

@@ -70,7 +70,7 @@ impl Terminal {
             Editor::with_config(config.build()).map_err(unusable)?;
         // A missing or unwritable history is no reason not to chat.
         let _ = editor.load_history(history);
-        let agents = self.client.agents().await?;
+        let agents = self.client.agents().await?.agents;
         loop {
             let actions = self.client.actions(None, COMPLETED_ACTIONS).await.unwrap_or_default();
             editor.set_helper(Some(Completions {

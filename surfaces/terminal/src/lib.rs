@@ -2,6 +2,7 @@
 
 mod actions;
 mod audit;
+mod catalog;
 mod chat;
 mod complete;
 mod draw;
@@ -15,7 +16,6 @@ use std::sync::Arc;
 
 use orrery_core::{Call, Outcome};
 use orrery_engine::{Client, EngineError};
-use serde_json::json;
 
 pub use self::{
     chat::{Guide, Resume},
@@ -83,26 +83,5 @@ impl Terminal {
             failed => self.screen.error(&failed.message().unwrap_or_default()),
         }
         Ok(exit)
-    }
-
-    /// Lists the catalog, or describes one tool.
-    pub async fn tools(&self, name: Option<&str>) -> Result<Exit> {
-        let agents = self.client.agents().await?;
-        match name {
-            Some(name) => {
-                let found = agents.iter().flat_map(|agent| &agent.tools).find(|tool| tool.name == name);
-                let unknown = || {
-                    EngineError::NotFound(format!(
-                        "There is no tool named {name} here. `orrery tools` lists those there are."
-                    ))
-                };
-                let tool = found.ok_or_else(unknown)?;
-                self.screen.either(tool, || draw::tool(tool, self.screen.width()));
-            }
-            None => {
-                self.screen.either(&json!({"agents": agents}), || draw::catalog(&agents, self.screen.width()))
-            }
-        }
-        Ok(Exit::Done)
     }
 }

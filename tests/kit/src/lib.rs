@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
 mod cluster;
+mod mcp;
 mod model;
 mod process;
 
@@ -14,6 +15,7 @@ pub use reqwest::Method;
 
 pub use self::{
     cluster::{FakeCluster, World},
+    mcp::ScriptedMcp,
     model::{Received, ScriptedModel, Step},
     process::{Orrery, Output, Server, User},
 };

@@ -19,6 +19,7 @@ use crate::{ScriptedModel, eventually, text};
 
 #[derive(Clone)]
 pub struct Orrery {
+    binary: PathBuf,
     home: Arc<TempDir>,
     settings: BTreeMap<String, String>,
 }
@@ -41,7 +42,7 @@ impl Output {
 
 impl Default for Orrery {
     fn default() -> Self {
-        Self { home: Arc::new(TempDir::new().unwrap()), settings: BTreeMap::new() }
+        Self { binary: Self::binary(), home: Arc::new(TempDir::new().unwrap()), settings: BTreeMap::new() }
     }
 }
 
@@ -49,6 +50,19 @@ impl Orrery {
     /// Cargo puts tests in `deps`, and the binary beside that folder.
     pub fn binary() -> PathBuf {
         std::env::current_exe().unwrap().parent().unwrap().with_file_name("orrery")
+    }
+
+    #[must_use]
+    pub fn built_as(self, binary: &str) -> Self {
+        Self { binary: binary.into(), ..self }
+    }
+
+    /// Writes a file in its home, and gives its path to a setting.
+    #[must_use]
+    pub fn with_file(self, setting: &str, text: impl ToString) -> Self {
+        let file = self.home().join(format!("{}.yaml", setting.to_lowercase()));
+        std::fs::write(&file, text.to_string()).unwrap();
+        self.with(setting, file.display())
     }
 
     pub fn home(&self) -> &Path {
@@ -97,7 +111,7 @@ impl Orrery {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(Self::binary());
+        let mut command = Command::new(&self.binary);
         command.args(args).env_clear().env("HOME", self.home()).envs(&self.settings).current_dir(self.home());
         command.stdin(Stdio::null()).kill_on_drop(true);
         command

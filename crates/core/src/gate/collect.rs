@@ -6,6 +6,7 @@ use super::{Gate, Origin, Outcome, ReadPermit, bounded};
 use crate::{
     Entry, Event, Guard, Object, Specialist, Target, ToolError,
     survey::{Collects, Recorded, Scope, Survey},
+    tool::USUAL_DEADLINE,
 };
 
 /// What came of each of a specialist's clusters.
@@ -89,7 +90,7 @@ impl Gate {
             self.ledger.note(entry(Event::Attempt, "allowed").with("args", args.clone()));
 
             let permit = ReadPermit { actor: origin.actor.clone(), target: target.clone(), args };
-            let collected = bounded(collect(&**collector, &permit, &scope)).await;
+            let collected = bounded(USUAL_DEADLINE, collect(&**collector, &permit, &scope)).await;
             self.ledger.note(match &collected {
                 Ok(_) => entry(Event::Outcome, "success"),
                 Err(error) => {

@@ -190,9 +190,9 @@ impl Gate {
         id: &str,
     ) -> Result<StoredAction, DecideError> {
         let stored = self.visible(actor, id).await?;
-        let now = tools
-            .get(&stored.action.tool_name)
-            .and_then(|tool| tool.prepare(stored.sealed.args.clone()).ok());
+        let name = &stored.action.tool_name;
+        let tool = tools.get(name).ok_or_else(|| DecideError::Conflict(tools.no_such(name)))?;
+        let now = tool.prepare(stored.sealed.args.clone()).ok();
         if now.is_some_and(|now| now.address == stored.sealed.address) {
             return Ok(stored);
         }
@@ -200,6 +200,18 @@ impl Gate {
             "Action {id} was for cluster {} at {}, which is not the one configured now. Select that cluster first.",
             stored.action.target.cluster, stored.action.preview.address
         )))
+    }
+
+    /// Ends the pending actions on these systems, which `actor` has switched off.
+    pub async fn withdraw(&self, actor: &Actor, systems: &[&str]) -> Result<(), LedgerError> {
+        let waiting = self.actions(actor, Some(State::Pending), u32::MAX).await?;
+        for action in waiting.iter().filter(|action| systems.contains(&action.target.system.as_str())) {
+            let result = format!("Nothing was changed: {actor} switched {} off.", action.target.system);
+            let entry = Entry::about(action, actor, Event::Outcome, State::Stale.as_str());
+            let settlement = Settlement { from: State::Pending, to: State::Stale, result: result.clone() };
+            self.ledger.settle(&action.action_id, settlement, entry.with("message", result)).await?;
+        }
+        Ok(())
     }
 
     /// Settles the actions whose time has run out. What it cannot write waits for the next sweep.

@@ -78,7 +78,7 @@ impl Approved {
             }
             Claim::ObjectBusy => Err(DecideError::Conflict(format!(
                 "Another action is running on {}. Approve this one again when that has ended.",
-                action.target.object
+                action.target.label()
             ))),
         }
     }
@@ -131,16 +131,21 @@ impl Approved {
             ));
         }
         for _ in 0..WRITE_ATTEMPTS {
-            let current = match bounded(self.body.preview(permit.to_read())).await {
+            let current = match bounded(self.prepared.deadline, self.body.preview(permit.to_read())).await {
                 Ok(current) if current.precondition == sealed.precondition => current.plan,
-                Ok(_) => return stale(format!("{} has changed since the preview", action.target.object)),
+                Ok(_) => return stale(format!("{} has changed since the preview", action.target.label())),
                 Err(ToolError::Conflict(_)) => continue,
                 Err(ToolError::Unavailable(why)) => {
                     return (State::Failed, format!("Nothing was changed. {why}"));
                 }
                 Err(error) => return stale(error.to_string()),
             };
-            match bounded(self.body.apply(permit, Plans { approved: sealed.plan.clone(), current })).await {
+            match bounded(
+                self.prepared.deadline,
+                self.body.apply(permit, Plans { approved: sealed.plan.clone(), current }),
+            )
+            .await
+            {
                 Ok(_) if self.prepared.is_recording => {
                     return (State::Applied, "The snapshot's copy in memory was edited.".into());
                 }
@@ -155,11 +160,12 @@ impl Approved {
                 Err(error) => return (State::Failed, error.to_string()),
             }
         }
-        stale(format!("{} kept changing", action.target.object))
+        stale(format!("{} kept changing", action.target.label()))
     }
 
     async fn verify_and_record(&self, permit: &ReadPermit) {
-        let look = || bounded(self.body.observe(permit, self.stored.sealed.plan.clone()));
+        let look =
+            || bounded(self.prepared.deadline, self.body.observe(permit, self.stored.sealed.plan.clone()));
         let (outcome, detail) = if self.prepared.is_recording {
             (VerifyOutcome::Unobserved, "nothing runs in a snapshot".into())
         } else {

@@ -28,9 +28,6 @@ use crate::{
     tool::{Body, Prepared},
 };
 
-/// How long a read, a preview or an apply may take.
-const TOOL_DEADLINE: Duration = Duration::from_secs(60);
-
 settings! {
     pub struct GateSettings {
         /// The ceiling for everyone: L2 only reads, L3 adds confirm tools, L4 adds destructive ones.
@@ -105,10 +102,10 @@ impl Gate {
         let started = Instant::now();
         let permit = permit_for(origin.actor, &prepared);
         let outcome = match &tool.body {
-            Body::Read(body) => {
-                bounded(body.read(&permit)).await.map(|result| Outcome::Success(redact::json(result)))
-            }
-            Body::Change(body) => match bounded(body.preview(&permit)).await {
+            Body::Read(body) => bounded(tool.deadline, body.read(&permit))
+                .await
+                .map(|result| Outcome::Success(redact::json(result))),
+            Body::Change(body) => match bounded(tool.deadline, body.preview(&permit)).await {
                 Ok(proposal) => {
                     let action = draft(origin, &tool, &prepared, role, proposal);
                     let entry = entry(Event::Proposal, State::Pending.as_str())
@@ -177,13 +174,16 @@ fn permit_for(actor: &Actor, prepared: &Prepared) -> ReadPermit {
 }
 
 /// Gives a tool's code a deadline, and keeps its panic from taking the caller down.
-async fn bounded<T>(work: impl Future<Output = Result<T, ToolError>>) -> Result<T, ToolError> {
-    match tokio::time::timeout(TOOL_DEADLINE, AssertUnwindSafe(work).catch_unwind()).await {
+async fn bounded<T>(
+    deadline: Duration,
+    work: impl Future<Output = Result<T, ToolError>>,
+) -> Result<T, ToolError> {
+    match tokio::time::timeout(deadline, AssertUnwindSafe(work).catch_unwind()).await {
         Ok(Ok(result)) => result,
         Ok(Err(_)) => Err(ToolError::Unavailable("The tool crashed. Please report this as a bug.".into())),
         Err(_) => Err(ToolError::Unavailable(format!(
             "The target did not answer within {} seconds. `orrery doctor` checks the connection.",
-            TOOL_DEADLINE.as_secs()
+            deadline.as_secs()
         ))),
     }
 }

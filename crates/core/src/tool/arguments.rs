@@ -16,8 +16,11 @@ pub(super) fn conform(args: Value, schema: &Value) -> Result<Map<String, Value>,
     };
 
     let mut conformed = Map::new();
-    for (name, value) in args.into_iter().filter(|(_, value)| !value.is_null()) {
+    for (name, value) in args {
         let value = match fields.get(&name) {
+            // Where null is a value, it may mean something other than leaving the argument out.
+            Some(field) if value.is_null() && alternatives(field).any(|(kind, _)| kind == "null") => value,
+            _ if value.is_null() => continue,
             Some(field) => coerce(value, field).map_err(|expected| format!("{name} must be {expected}."))?,
             None if schema["additionalProperties"] == false => {
                 return Err(format!("there is no argument {name}. {}.", takes()));
@@ -33,8 +36,20 @@ pub(super) fn conform(args: Value, schema: &Value) -> Result<Map<String, Value>,
     }
 }
 
+/// Each type that a field allows, with the schema that says so. An unstated type is empty.
+fn alternatives(field: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    fn list(value: &Value) -> &[Value] {
+        value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+    }
+    let schemas = list(field.get("anyOf").or(field.get("oneOf")).unwrap_or(field)).iter();
+    schemas.flat_map(|schema| {
+        list(&schema["type"]).iter().map(move |kind| (kind.as_str().unwrap_or_default(), schema))
+    })
+}
+
 fn coerce(value: Value, field: &Value) -> Result<Value, &'static str> {
-    let kind = field["type"].as_str().unwrap_or_default();
+    let mut allowed = alternatives(field).filter(|(kind, _)| *kind != "null");
+    let (Some((kind, field)), None) = (allowed.next(), allowed.next()) else { return Ok(value) };
     let value = match value {
         Value::String(text) if !matches!(kind, "string" | "") => match serde_json::from_str::<Value>(&text) {
             Ok(parsed) if kind != "array" || parsed.is_array() => parsed,
@@ -53,9 +68,10 @@ fn coerce(value: Value, field: &Value) -> Result<Value, &'static str> {
         ("number", value) if !value.is_number() => Err("a number"),
         ("boolean", value) if !value.is_boolean() => Err("true or false"),
         ("object", value) if !value.is_object() => Err("a JSON object"),
-        ("array", Value::Array(items)) => {
-            items.into_iter().map(|item| coerce(item, &field["items"])).collect()
-        }
+        ("array", Value::Array(items)) => items
+            .into_iter()
+            .map(|item| if item.is_null() { Ok(item) } else { coerce(item, &field["items"]) })
+            .collect(),
         ("array", item) => Ok(Value::Array(vec![coerce(item, &field["items"])?])),
         (_, value) => Ok(value),
     }
@@ -89,6 +105,17 @@ mod tests {
         assert_eq!(
             check(json!({"name": "007", "count": 2.0, "all": null, "ids": 4})),
             Ok(json!({"name": "007", "count": 2, "ids": [4]}))
+        );
+    }
+
+    #[test]
+    fn a_field_that_may_be_null_keeps_a_null_and_is_otherwise_its_other_type() {
+        let schema = json!({"properties": {"limit": {"anyOf": [{"type": "integer"}, {"type": "null"}]},
+            "owner": {"type": ["string", "null"]}, "either": {"type": ["string", "integer"]}}});
+        let args = json!({"limit": "3", "owner": null, "either": "3"});
+        assert_eq!(
+            conform(args, &schema).map(Value::Object),
+            Ok(json!({"limit": 3, "owner": null, "either": "3"}))
         );
     }
 

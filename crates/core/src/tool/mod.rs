@@ -7,7 +7,10 @@ mod schema;
 mod set;
 mod typed;
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -19,6 +22,8 @@ pub use self::{
     set::ToolSet,
 };
 use crate::{ApplyPermit, ClusterRef, Guard, Object, ReadPermit, Request, Role, Target, redact};
+
+pub(crate) const USUAL_DEADLINE: Duration = Duration::from_secs(60);
 
 /// Why a tool did not do its job. The message is for the person or model that called it.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -93,6 +98,8 @@ pub struct Tool {
     /// Derived on first use, since most commands need one tool's or none.
     schema: OnceLock<schema::Schema>,
     derive_schema: Box<dyn Fn() -> Value + Send + Sync>,
+    /// How long a read, a preview or an apply may take.
+    pub(crate) deadline: Duration,
     pub(crate) body: Body,
 }
 
@@ -103,6 +110,7 @@ pub(crate) struct Prepared {
     pub(crate) target: Target,
     pub(crate) address: String,
     pub(crate) is_recording: bool,
+    pub(crate) deadline: Duration,
     pub(crate) guard: Guard,
     pub(crate) reason: String,
 }
@@ -171,6 +179,7 @@ impl Tool {
             target: Target { system: self.system.clone(), cluster: cluster.name.clone(), object },
             address: cluster.address.clone(),
             is_recording: cluster.is_recording,
+            deadline: self.deadline,
             guard,
             reason: reason.into(),
         })

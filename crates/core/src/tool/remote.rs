@@ -1,6 +1,6 @@
 //! Tools that someone else wrote, whose schema arrives at run time.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use serde_json::Value;
@@ -17,6 +17,7 @@ pub struct RemoteSpec {
     /// What a person classified it as. Without that, it is destructive.
     pub guard: Option<Guard>,
     pub minimum_role: Option<Role>,
+    pub deadline: Duration,
 }
 
 /// Proof that a call went through the gate. It holds the actor and the arguments.
@@ -37,6 +38,9 @@ impl RemotePermit<'_> {
 
 #[async_trait]
 pub trait Remote: Send + Sync + 'static {
+    /// Fails unless a call could be sent now. Gives what must be the same when a change is approved.
+    async fn check(&self, permit: &ReadPermit) -> Result<Value, ToolError>;
+
     async fn call(&self, permit: RemotePermit<'_>) -> Result<Value, ToolError>;
 }
 
@@ -48,7 +52,8 @@ struct Opaque<R> {
 
 impl Tool {
     pub fn remote(spec: RemoteSpec, remote: impl Remote) -> Self {
-        let RemoteSpec { name, description, mut parameters, system, server, guard, minimum_role } = spec;
+        let RemoteSpec { name, description, mut parameters, system, server, guard, minimum_role, deadline } =
+            spec;
         let takes_namespace = parameters.pointer("/properties/namespace").is_some();
         let opaque = Arc::new(Opaque { name: name.clone(), takes_namespace, remote });
         let (body, reason) = match guard {
@@ -69,16 +74,23 @@ impl Tool {
             minimum_role,
             schema: Default::default(),
             derive_schema: Box::new(move || parameters.clone()),
+            deadline,
             body,
         }
     }
+}
+
+fn is_one_name(name: &str) -> bool {
+    let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-');
+    is_plain && !name.is_empty() && !name.eq_ignore_ascii_case("all")
 }
 
 impl<R> Opaque<R> {
     fn shape_of(&self, args: Value) -> Shape {
         let namespace = match args.get("namespace") {
             None if !self.takes_namespace => Part::Absent,
-            Some(Value::String(name)) if !name.is_empty() && name != "all" => name.trim().into(),
+            // A server may read a list or a pattern where we would see one name.
+            Some(Value::String(name)) if is_one_name(name.trim()) => name.trim().into(),
             _ => Part::Undetermined,
         };
         Shape { args, object: Object::any("*").within(namespace), raised: None }
@@ -104,13 +116,17 @@ impl<R: Remote> Changes for Opaque<R> {
 
     async fn preview(&self, permit: &ReadPermit) -> Result<Proposal<Value>, ToolError> {
         let no_preview = "No preview is possible for this tool. Its arguments are shown in full.".to_owned();
-        Ok(Proposal::new(format!("Call {}", self.name), (), Value::Null)
+        Ok(Proposal::new(format!("Call {}", self.name), self.remote.check(permit).await?, Value::Null)
             .diff(&Value::Null, permit.args())
             .impact([no_preview]))
     }
 
     async fn apply(&self, permit: &ApplyPermit, _: Plans<Value>) -> Result<String, ToolError> {
-        Ok(self.remote.call(RemotePermit::Apply(permit)).await?.to_string())
+        Ok(match self.remote.call(RemotePermit::Apply(permit)).await? {
+            Value::String(text) => text,
+            // Redacted first, while its secrets still stand beside their names.
+            result => crate::redact::json(result).to_string(),
+        })
     }
 
     async fn observe(&self, _: &ReadPermit, _: Value) -> Result<Effect, ToolError> {

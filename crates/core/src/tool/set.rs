@@ -1,6 +1,6 @@
 //! The tools that one agent can find.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
@@ -11,7 +11,7 @@ use super::Tool;
 pub struct ToolSet {
     tools: IndexMap<String, Arc<Tool>>,
     /// Why each tool that exists, but not here, is absent.
-    withheld: HashMap<String, String>,
+    withheld: IndexMap<String, String>,
 }
 
 impl ToolSet {
@@ -33,7 +33,31 @@ impl ToolSet {
         self.tools.values()
     }
 
-    pub(crate) fn no_such(&self, name: &str) -> String {
+    /// The tools that are absent, each with the reason.
+    pub fn withheld(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
+        self.withheld.iter().map(|(name, reason)| (name.as_str(), reason.as_str()))
+    }
+
+    /// Every tool that it knows of, present or withheld.
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.tools.keys().chain(self.withheld.keys()).map(String::as_str)
+    }
+
+    /// Takes over what `other` has under `name`: the tool, or the reason for its absence.
+    pub fn borrow(&mut self, other: &Self, name: &str) {
+        match (other.tools.get(name), other.withheld.get(name)) {
+            (Some(tool), _) => self.insert(tool.clone()),
+            (None, reason) => self.withhold(name, reason.map_or("", String::as_str)),
+        }
+    }
+
+    /// Forgets a tool, as if it had never been here.
+    pub fn remove(&mut self, name: &str) {
+        self.tools.shift_remove(name);
+        self.withheld.shift_remove(name);
+    }
+
+    pub fn no_such(&self, name: &str) -> String {
         if let Some(reason) = self.withheld.get(name) {
             return format!("{name} is not available. {reason}");
         }

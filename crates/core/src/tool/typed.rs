@@ -49,6 +49,7 @@ impl Tool {
             minimum_role: None,
             schema: Default::default(),
             derive_schema: Box::new(schema::derive::<T>),
+            deadline: super::USUAL_DEADLINE,
             body,
         }
     }

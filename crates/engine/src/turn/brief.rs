@@ -1,8 +1,8 @@
 //! What an agent is told and offered. It is the same for every user and moment, so that caches hit.
 
-use std::sync::LazyLock;
+use std::{collections::HashSet, sync::LazyLock};
 
-use orrery_core::{Specialist, ToolSet};
+use orrery_core::{Provenance, Specialist, ToolSet};
 use orrery_model::ToolSpec;
 use serde_json::{Value, json};
 
@@ -13,6 +13,8 @@ pub(super) const READ_RESULT: &str = "read_result";
 pub(super) const RESUME: &str = "resume_after_approval";
 pub(crate) const BUILT_IN_TOOLS: [&str; 4] = [TRIAGE, DELEGATE, READ_RESULT, RESUME];
 pub(super) const ROOT: &str = "orrery";
+/// With more added specialists than this, only their names are paid for in every question.
+const MOST_DESCRIBED: usize = 10;
 
 const RULES: &str = "\
 You are Orrery, an assistant for on-call engineers. Answer from what tools show; never guess a name or a number.
@@ -49,13 +51,8 @@ pub(super) struct Agent<'a> {
 
 impl<'a> Agent<'a> {
     pub(super) fn root(catalog: &'a Catalog, offered: &[&'a Specialist], platform: &str) -> Self {
-        let on = catalog
-            .specialists
-            .iter()
-            .map(|specialist| format!("- {}: {}", specialist.name, specialist.description));
-        let off = catalog.off().iter().map(|(name, why)| format!("- {name} is off. {why}"));
-        let roster = format!("Specialists:\n{}", on.chain(off).collect::<Vec<_>>().join("\n"));
         let briefs = offered.iter().map(|specialist| specialist.brief.as_str());
+        let mut seen = HashSet::new();
         let built_in = [
             ToolSpec {
                 name: TRIAGE,
@@ -76,11 +73,17 @@ impl<'a> Agent<'a> {
         ];
         Self {
             name: ROOT,
-            system: paragraphs([RULES, platform, &roster].into_iter().chain(briefs)),
+            system: paragraphs([RULES, platform, &roster(catalog)].into_iter().chain(briefs)),
             tools: &catalog.tools,
             offered: built_in
                 .into_iter()
-                .chain(offered.iter().flat_map(|specialist| specs(specialist)))
+                // A composed agent has the tools of others.
+                .chain(
+                    offered
+                        .iter()
+                        .flat_map(|specialist| specs(specialist))
+                        .filter(|spec| seen.insert(spec.name)),
+                )
                 .collect(),
             is_root: true,
         }
@@ -102,6 +105,19 @@ impl<'a> Agent<'a> {
             |spec: &ToolSpec<'_>| spec.description.len() + orrery_core::digest::size(spec.parameters) + 80;
         self.system.len() + self.offered.iter().map(spec).sum::<usize>()
     }
+}
+
+fn roster(catalog: &Catalog) -> String {
+    let (built_in, added): (Vec<_>, Vec<_>) =
+        catalog.specialists.iter().partition(|specialist| specialist.source == Provenance::Builtin);
+    let (described, named) =
+        if added.len() > MOST_DESCRIBED { (&[][..], &added[..]) } else { (&added[..], &[][..]) };
+    let on = built_in.iter().chain(described).map(|on| format!("- {}: {}", on.name, on.description));
+    let named: Vec<_> = named.iter().map(|on| on.name.as_str()).collect();
+    let named = (!named.is_empty()).then(|| format!("- {}", named.join(", ")));
+    let off = catalog.off().iter().filter(|off| off.source == Provenance::Builtin);
+    let off = off.map(|off| format!("- {} is off. {}", off.name, off.reason));
+    format!("Specialists:\n{}", on.chain(named).chain(off).collect::<Vec<_>>().join("\n"))
 }
 
 fn read_result() -> ToolSpec<'static> {

@@ -109,7 +109,7 @@ impl Turn {
                         .map(|tool| json!({"tool": tool.name(), "guard": tool.guard()}));
                     (specialist.name.clone(), tools.collect::<Value>())
                 });
-                on.chain(self.catalog.off().iter().map(|(name, why)| (name.clone(), why.as_str().into())))
+                on.chain(self.catalog.off().iter().map(|off| (off.name.clone(), off.reason.as_str().into())))
                     .collect()
             }
             Command::Whoami => {

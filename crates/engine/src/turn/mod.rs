@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use orrery_core::{Action, Origin, random_id, redact, text};
 use orrery_model::{Chain, ErrorKind, ModelError};
-use orrery_store::NewSession;
+use orrery_store::Append;
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -42,6 +42,7 @@ struct Conversation {
     items: Vec<Item>,
     saved: usize,
     exists: bool,
+    title: String,
 }
 
 /// Why a turn has no answer.
@@ -73,26 +74,27 @@ pub(crate) async fn start(caller: Caller, request: ChatRequest, events: Unbounde
     let exists = own.is_some();
     let session_id = own.map_or_else(|| random_id(16), |session| session.session_id);
     let ticket = engine.slots.ticket(&session_id);
-    let turn = Turn {
-        caller,
-        catalog: engine.catalog.load_full(),
-        session_id,
-        ticket,
-        events,
-        tally: Mutex::default(),
-    };
-    engine.turns.spawn(run(turn, request, exists));
+    engine.turns.spawn(run(caller, ticket, request, exists, events));
 }
 
-async fn run(turn: Turn, request: ChatRequest, exists: bool) {
-    let floor = turn.ticket.wait_for_floor().await;
-    let last = turn
-        .converse(request, exists)
-        .await
-        .unwrap_or_else(|Failure { message, retryable }| Event::Error { message, retryable });
-    // The next message may be sent the moment this answer is seen, and must not find the turn still running.
-    let events = turn.events.clone();
-    drop((floor, turn));
+async fn run(
+    caller: Caller,
+    mut ticket: Ticket,
+    request: ChatRequest,
+    exists: bool,
+    events: UnboundedSender<Event>,
+) {
+    let ended = if ticket.take_floor(&caller.engine.store, exists).await {
+        let (catalog, session_id) = (caller.engine.curator.catalog(), ticket.session_id.clone());
+        let turn =
+            Turn { caller, catalog, session_id, ticket, events: events.clone(), tally: Mutex::default() };
+        // The turn is dropped here: the next message may be sent the moment that its answer is seen.
+        turn.converse(request, exists).await
+    } else {
+        drop(ticket);
+        Err("The message was cancelled while it waited for an earlier one.".to_owned().into())
+    };
+    let last = ended.unwrap_or_else(|Failure { message, retryable }| Event::Error { message, retryable });
     let _ = (events.send(last), events.send(Event::Done {}));
 }
 
@@ -119,10 +121,22 @@ impl Turn {
     }
 
     async fn converse(&self, request: ChatRequest, exists: bool) -> Result<Event, Failure> {
-        let loaded =
-            if exists { self.caller.load(&self.session_id, ITEMS_LOADED).await } else { Ok(Vec::new()) };
-        let items = loaded.map_err(|error| Failure { message: error.to_string(), retryable: true })?;
-        let mut conversation = Conversation { saved: items.len(), items, exists };
+        let mut conversation = Conversation { items: Vec::new(), saved: 0, exists, title: String::new() };
+        let answered = self.answer(request, &mut conversation).await;
+        self.ticket.leave_floor();
+        if conversation.exists || !conversation.items.is_empty() {
+            self.save(&mut conversation, Append::Last).await;
+        }
+        answered
+    }
+
+    async fn answer(&self, request: ChatRequest, conversation: &mut Conversation) -> Result<Event, Failure> {
+        if conversation.exists {
+            let loaded = self.caller.load(&self.session_id, ITEMS_LOADED).await;
+            conversation.items =
+                loaded.map_err(|error| Failure { message: error.to_string(), retryable: true })?;
+            conversation.saved = conversation.items.len();
+        }
 
         let intent = self.resolve(&request.message, &conversation.items);
         if let Intent::Ask { agent, .. } = intent {
@@ -130,16 +144,17 @@ impl Turn {
             agent.map(|name| self.catalog.specialist(name)).transpose()?;
         }
         let said = without_secrets(&request.message).unwrap_or_else(|| request.message.trim().into());
+        conversation.title = text::prefix(said.lines().next().unwrap_or_default(), 80).into();
         let start = conversation.items.len();
         if request.data.is_some() {
-            self.save(&mut conversation, &said).await;
+            self.save(conversation, Append::More).await;
         }
         let data = match request.data {
             Some(data) => Some(self.digested(redact::json(Value::String(data))).await),
             None => None,
         };
         conversation.items.push(Item::user(&said, data));
-        self.save(&mut conversation, &said).await;
+        self.save(conversation, Append::More).await;
         self.emit(Event::Session { session_id: self.session_id.clone() });
 
         let items = &mut conversation.items;
@@ -156,7 +171,6 @@ impl Turn {
             }
         };
         self.show_refusals_and_cards(items);
-        self.save(&mut conversation, &said).await;
 
         answered.map(|()| Event::Message {
             session_id: self.session_id.clone(),
@@ -187,13 +201,18 @@ impl Turn {
         self.emit(Event::Action(Box::new(action)));
     }
 
-    async fn save(&self, conversation: &mut Conversation, first_message: &str) {
+    async fn save(&self, conversation: &mut Conversation, append: Append<'_>) {
         let owner = self.caller.actor.key();
-        let title = text::prefix(first_message.lines().next().unwrap_or_default(), 80);
-        let new = (!conversation.exists).then_some(NewSession { owner: &owner, title });
-        let unsaved = &conversation.items[conversation.saved..];
-        match self.caller.engine.store.append(&self.session_id, new, unsaved).await {
-            Ok(()) => (conversation.saved, conversation.exists) = (conversation.items.len(), true),
+        let first = Append::First { owner: &owner, title: &conversation.title };
+        let (step, unsaved) =
+            (if conversation.exists { append } else { first }, &conversation.items[conversation.saved..]);
+        match self.caller.engine.store.append(&self.session_id, step, unsaved).await {
+            Ok(()) => {
+                if matches!((step, append), (Append::First { .. }, Append::More)) {
+                    self.ticket.hold_floor();
+                }
+                (conversation.saved, conversation.exists) = (conversation.items.len(), true);
+            }
             Err(error) => tracing::warn!(%error, "the conversation was not saved"),
         }
     }

@@ -9,11 +9,12 @@ use std::{
 
 use async_trait::async_trait;
 use orrery_core::{
-    Action, Actor, Call, ClusterRef, Decision, GateSettings, Guard, Identity, Outcome, Remote, RemotePermit,
-    RemoteSpec, Role, Specialist, State, Tool, ToolError,
+    Action, Actor, Call, ClusterRef, Decision, GateSettings, Guard, Identity, Outcome, ReadPermit, Remote,
+    RemotePermit, RemoteSpec, Role, Specialist, State, Tool, ToolError,
 };
 use orrery_engine::{
-    Answer, Caller, Catalog, CatalogSettings, ChatRequest, Client, Engine, EngineError, Parts, TurnSettings,
+    Answer, Caller, CatalogSettings, ChatRequest, Client, Engine, EngineError, Ingredients, Parts,
+    StartError, TurnSettings,
 };
 use orrery_model::ModelSettings;
 use orrery_settings::Source;
@@ -31,6 +32,10 @@ struct Tracker {
 
 #[async_trait]
 impl Remote for Tracker {
+    async fn check(&self, _: &ReadPermit) -> Result<Value, ToolError> {
+        Ok(Value::Null)
+    }
+
     async fn call(&self, permit: RemotePermit<'_>) -> Result<Value, ToolError> {
         let permit = permit.to_read();
         self.calls.lock().unwrap().push(format!("{}: {}", permit.actor(), permit.args()));
@@ -50,7 +55,7 @@ struct Rig {
 }
 
 impl Tracker {
-    fn catalog(&self, settings: &[(&str, &str)]) -> Result<Catalog, orrery_engine::CatalogError> {
+    fn catalog(&self, settings: &[(&str, &str)]) -> Ingredients {
         let mut specialist = Specialist::new("tracker", "Tracker", "Tickets");
         let tools = [
             ("find", Some(Guard::Read), None),
@@ -67,15 +72,27 @@ impl Tracker {
                 server: ClusterRef::live("main", "stdio"),
                 guard,
                 minimum_role,
+                deadline: Duration::from_secs(60),
             };
             specialist.tools.insert(Arc::new(Tool::remote(spec, self.clone())));
         }
-        Catalog::build(vec![specialist], &CatalogSettings::read(&settings.iter().copied().collect()).unwrap())
+        Ingredients::new(
+            vec![specialist],
+            CatalogSettings::read(&settings.iter().copied().collect()).unwrap(),
+        )
+        .unwrap()
     }
 }
 
 impl Rig {
     async fn new(steps: impl IntoIterator<Item = Step>) -> Self {
+        Self::start(steps, &[]).await.unwrap()
+    }
+
+    async fn start(
+        steps: impl IntoIterator<Item = Step>,
+        catalog: &[(&str, &str)],
+    ) -> Result<Self, StartError> {
         let (folder, model) = (tempfile::tempdir().unwrap(), ScriptedModel::playing(steps).await);
         let tracker = Tracker { calls: Arc::default(), meeting: Arc::new(Barrier::new(2)) };
         let settings = [
@@ -86,12 +103,12 @@ impl Rig {
         let source: Source = settings.into_iter().collect();
         let parts = Parts {
             store: Store::open(&Location::Sqlite(folder.path().join("test.db")), None).await.unwrap(),
-            catalog: tracker.catalog(&[]).unwrap(),
+            catalog: tracker.catalog(catalog),
             model: ModelSettings::read(&source).unwrap().chain().unwrap(),
             gate: GateSettings::read(&source).unwrap(),
             turn: TurnSettings::read(&source).unwrap(),
         };
-        Self { engine: Engine::new(parts).unwrap(), tracker, model, _folder: folder }
+        Ok(Self { engine: Engine::start(parts).await?, tracker, model, _folder: folder })
     }
 
     fn person(&self, role: Role) -> Caller {
@@ -178,7 +195,7 @@ async fn an_approval_is_decided_against_todays_catalog() {
     let rig = Rig::new([]).await;
     let admin = rig.person(Role::Admin);
     let id = propose(&admin, "purge", json!({})).await.action_id;
-    rig.engine.swap_catalog(rig.tracker.catalog(&[("ORRERY_DISABLED_TOOLS", "tracker.purge")]).unwrap());
+    rig.engine.restock(rig.tracker.catalog(&[("ORRERY_DISABLED_TOOLS", "tracker.purge")])).await;
 
     assert_has!(admin.decide(&id, Decision::Approve, None).await.unwrap_err(), "ORRERY_DISABLED_TOOLS");
     assert_eq!((admin.action(&id).await.unwrap().state, rig.calls().len()), (State::Pending, 0));
@@ -230,7 +247,7 @@ async fn a_running_turn_keeps_the_catalog_that_it_began_with() {
     let viewer = rig.person(Role::Viewer);
     let swap = async {
         eventually("the turn has begun", async || rig.calls().pop()).await;
-        rig.engine.swap_catalog(rig.tracker.catalog(&[("ORRERY_DISABLED_SPECIALISTS", "tracker")]).unwrap());
+        rig.engine.restock(rig.tracker.catalog(&[("ORRERY_DISABLED_SPECIALISTS", "tracker")])).await;
         rig.tracker.meeting.wait().await;
     };
     tokio::join!(ask(&viewer, "find it"), swap);
@@ -263,10 +280,8 @@ async fn a_yes_that_was_sent_before_the_card_appeared_approves_nothing() {
 
 #[tokio::test]
 async fn a_catalog_names_every_problem_at_once() {
-    let rig = Rig::new([]).await;
-    let problems = rig
-        .tracker
-        .catalog(&[("ORRERY_SPECIALISTS", "traker"), ("ORRERY_DISABLED_TOOLS", "purge")])
+    let problems = Rig::start([], &[("ORRERY_SPECIALISTS", "traker"), ("ORRERY_DISABLED_TOOLS", "purge")])
+        .await
         .err()
         .unwrap();
     assert_has!(problems, "Did you mean tracker?", "Did you mean tracker.purge?");

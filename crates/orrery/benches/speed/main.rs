@@ -6,6 +6,7 @@
     reason = "a benchmark prints, and stops if it cannot measure"
 )]
 
+mod catalog;
 mod measure;
 mod triage;
 
@@ -95,6 +96,7 @@ async fn main() {
         cluster.world().pods.truncate(1);
         report(&format!("ask with {lines} piped log lines"), median_ms(5, piped).await, "ms", None);
     }
+    catalog::run().await;
     triage::run().await;
 }
 

@@ -30,6 +30,18 @@ fn the_table_of_settings_is_current() {
     check("docs/settings.md", &page);
 }
 
+#[test]
+fn the_tables_of_keys_are_current() {
+    let schemas = [
+        ("agents", schemars::schema_for!(orrery_engine::AgentsFile)),
+        ("mcp", schemars::schema_for!(orrery_mcp::McpFile)),
+        ("plugin", schemars::schema_for!(orrery_mcp::Manifest)),
+    ];
+    for (name, schema) in schemas {
+        check(&format!("docs/schemas/{name}.json"), &format!("{:#}\n", schema.as_value()));
+    }
+}
+
 #[tokio::test]
 async fn the_table_of_tools_is_current() {
     let orrery = Orrery::default()

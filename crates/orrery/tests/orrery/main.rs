@@ -3,18 +3,23 @@
 #![cfg(test)]
 
 mod approvals;
+mod catalog;
 mod cli;
 mod coverage;
 mod crashes;
 mod digests;
 mod generated;
 mod http;
+mod mcp;
+mod mcp_http;
+mod plugins;
 mod snapshots;
 mod triage;
 mod turns;
 
 use orrery_testkit::{
-    FakeCluster, Method, Orrery, ScriptedModel, Server, Step, User, assert_has, column, eventually, text,
+    FakeCluster, Method, Orrery, ScriptedMcp, ScriptedModel, Server, Step, User, assert_has, column,
+    eventually, text,
 };
 use serde_json::{Value, json};
 
@@ -47,6 +52,12 @@ impl Rig {
         let server = self.orrery.serve().await;
         let admin = server.user("admin").await;
         (server, admin)
+    }
+
+    /// The same, where the rig is needed only to stay alive.
+    async fn serve_on(self) -> ((Server, Self), User) {
+        let (server, admin) = self.serve().await;
+        ((server, self), admin)
     }
 
     fn writes(&self) -> u32 {

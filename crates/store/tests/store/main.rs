@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod actions;
+mod catalog;
 mod record;
 mod sessions;
 

@@ -1,4 +1,4 @@
-use orrery_store::NewSession;
+use orrery_store::Append;
 use serde_json::json;
 
 use super::*;
@@ -7,10 +7,12 @@ use super::*;
 async fn simultaneous_appends_lose_nothing_and_stay_whole() {
     let place = Place::new().await;
     let store = place.open().await;
-    store.append("s", Some(NewSession { owner: "a", title: "t\0" }), &["\0"]).await.unwrap();
+    store.append("s", Append::First { owner: "a", title: "t\0" }, &["\0"]).await.unwrap();
 
     let batches: Vec<_> = (0..10).map(|n| [n.to_string(), n.to_string()]).collect();
-    futures::future::try_join_all(batches.iter().map(|batch| store.append("s", None, batch))).await.unwrap();
+    futures::future::try_join_all(batches.iter().map(|batch| store.append("s", Append::More, batch)))
+        .await
+        .unwrap();
 
     let last: Vec<String> = store.messages("s", 20).await.unwrap();
     assert!(last.len() == 20 && last.chunks(2).all(|pair| pair[0] == pair[1]), "{last:?}");
@@ -20,7 +22,7 @@ async fn simultaneous_appends_lose_nothing_and_stay_whole() {
 async fn only_the_owner_finds_or_deletes_a_conversation_and_its_results_go_with_it() {
     let place = Place::new().await;
     let store = place.open().await;
-    store.append("s", Some(NewSession { owner: "a", title: "t" }), &["hi"]).await.unwrap();
+    store.append("s", Append::First { owner: "a", title: "t" }, &["hi"]).await.unwrap();
     store.save_result("s", "r1", &json!({"log": "\0"})).await.unwrap();
 
     assert_eq!(
@@ -31,7 +33,26 @@ async fn only_the_owner_finds_or_deletes_a_conversation_and_its_results_go_with_
     assert_eq!(store.result("s", "r1").await.unwrap(), Some(json!({"log": "\0"})));
 
     assert!(store.delete_session("a", "s").await.unwrap());
-    store.append("s", None, &["late"]).await.unwrap();
+    store.append("s", Append::More, &["late"]).await.unwrap();
     assert_eq!(store.sessions("a", 9).await.unwrap(), []);
     assert_eq!(place.column("SELECT body FROM messages UNION ALL SELECT body FROM results").await, [""; 0]);
+}
+
+#[tokio::test]
+async fn one_process_holds_a_floor_until_it_lets_go_or_is_not_heard_from() {
+    let place = Place::new().await;
+    let (first, second) = (place.open().await, place.open().await);
+    first.append("s", Append::First { owner: "a", title: "t" }, &["hi"]).await.unwrap();
+    second.append("s", Append::Last, &["not its to end"]).await.unwrap();
+    assert!(!second.take_floor("s").await.unwrap());
+    assert_eq!(first.keep_floors(&["s", "gone"]).await.unwrap(), ["s".to_owned()].into());
+
+    assert!(!first.cancel_elsewhere("s").await.unwrap() && second.cancel_elsewhere("s").await.unwrap());
+    assert!(first.keep_floors(&["s"]).await.unwrap().is_empty());
+    first.append("s", Append::Last, &["stopped"]).await.unwrap();
+    assert!(second.take_floor("s").await.unwrap() && !first.take_floor("s").await.unwrap());
+    assert_eq!(second.keep_floors(&["s"]).await.unwrap().len(), 1);
+
+    place.tamper("UPDATE sessions SET held_until_ms = 1").await;
+    assert!(first.take_floor("s").await.unwrap() && second.keep_floors(&["s"]).await.unwrap().is_empty());
 }

@@ -1,6 +1,7 @@
 //! Every route, in one table that tests can walk.
 
 mod actions;
+mod catalog;
 mod chat;
 mod status;
 mod triage;
@@ -43,6 +44,13 @@ pub fn routes() -> Vec<Route> {
         route(Method::POST, "/triage", triage::run),
         route(Method::GET, "/triage/runs", triage::runs),
         route(Method::GET, "/me", status::me),
+        route(Method::GET, "/tools", catalog::tools),
+        route(Method::GET, "/admin/agents", catalog::agents),
+        route(Method::GET, "/admin/catalog", catalog::show),
+        route(Method::PUT, "/admin/catalog", catalog::save),
+        route(Method::GET, "/admin/catalog/history", catalog::history),
+        route(Method::POST, "/admin/catalog/rollback", catalog::roll_back),
+        route(Method::POST, "/admin/catalog/accept", catalog::accept),
         route(Method::GET, "/admin/audit", status::audit),
         route(Method::GET, "/healthz", status::alive),
         route(Method::GET, "/readyz", status::ready),

@@ -1,9 +1,9 @@
 //! An action's card, and what became of it.
 
 use console::style;
-use orrery_core::{Action, Guard, State, Verification, VerifyOutcome, diff::FieldChange, text::span};
+use orrery_core::{Action, Guard, State, Verification, VerifyOutcome, text::span};
 
-use super::{guard, line, wrap};
+use super::{diff, guard, line, wrap};
 
 pub(crate) fn card(action: &Action, width: Option<usize>) -> String {
     let Action { action_id, tool_name, level, target, preview, .. } = action;
@@ -19,10 +19,7 @@ pub(crate) fn card(action: &Action, width: Option<usize>) -> String {
         wrap(&line(&format!("Cluster {} ({})", target.cluster, preview.address)), inner, "", ""),
         String::new(),
     ];
-    for change in preview.diff.iter().flat_map(FieldChange::lines) {
-        let text = style(line(&change));
-        lines.push(if change.starts_with('-') { text.red() } else { text.green() }.to_string());
-    }
+    lines.extend(diff(&preview.diff));
     lines.extend((!preview.diff.is_empty()).then(String::new));
     lines.extend(
         preview

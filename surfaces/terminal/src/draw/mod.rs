@@ -1,6 +1,7 @@
 //! Turns what the engine says into text. Everything from outside passes through [`clean`].
 
 mod card;
+mod catalog;
 mod checks;
 mod markdown;
 mod report;
@@ -9,14 +10,15 @@ use comfy_table::{ContentArrangement, Table, presets};
 use console::style;
 use orrery_core::{
     Guard,
+    diff::FieldChange,
     layout::{self, Block, Row},
 };
-use orrery_engine::{AgentInfo, ToolInfo};
 use serde_json::Value;
 
 pub use self::checks::{Check, Health};
 pub(crate) use self::{
     card::{card, outcome, verification},
+    catalog::{catalog, catalog_view, tool},
     checks::checks,
     markdown::{markdown, settled_length},
     report::report,
@@ -134,42 +136,16 @@ fn guard(guard: Guard) -> String {
     .to_string()
 }
 
-pub(crate) fn catalog(agents: &[AgentInfo], width: Option<usize>) -> String {
-    let drawn = agents.iter().map(|agent| {
-        let rows =
-            agent.tools.iter().map(|tool| vec![line(&tool.name), guard(tool.guard), line(&tool.description)]);
-        format!(
-            "{}  {}\n{}",
-            style(line(&agent.name)).bold(),
-            style(line(&agent.description)).dim(),
-            table(None, rows, width)
-        )
-    });
-    drawn
-        .reduce(|all, next| format!("{all}\n\n{next}"))
-        .unwrap_or_else(|| "There are no tools. `orrery doctor` says what to configure.".into())
+pub(crate) fn time(seconds: i64) -> String {
+    jiff::Timestamp::from_second(seconds).unwrap_or_default().strftime("%F %T").to_string()
 }
 
-pub(crate) fn tool(tool: &ToolInfo, width: Option<usize>) -> String {
-    let reason = if tool.reason.is_empty() { String::new() } else { format!(": it {}", line(&tool.reason)) };
-    let head = format!(
-        "{}  {}{reason}\n{}",
-        style(line(&tool.name)).bold(),
-        guard(tool.guard),
-        wrap(&line(&tool.description), width, "", "")
-    );
-    let required = tool.parameters["required"].as_array().cloned().unwrap_or_default();
-    let arguments = tool.parameters["properties"].as_object().into_iter().flatten().map(|(name, field)| {
-        let need = match &field["default"] {
-            _ if required.iter().any(|required| required == name) => "required".into(),
-            Value::Null => "optional".into(),
-            default => format!("default {default}"),
-        };
-        [name.clone(), layout::cell(&field["type"]), need, layout::cell(&field["description"])]
-            .map(|cell| line(&cell))
-            .into()
-    });
-    format!("{head}\n\n{}", table(None, arguments, width)).trim_end().into()
+/// The lines of a diff, in red and green.
+fn diff(changes: &[FieldChange]) -> impl Iterator<Item = String> {
+    changes.iter().flat_map(FieldChange::lines).map(|change| {
+        let text = style(line(&change));
+        if change.starts_with('-') { text.red() } else { text.green() }.to_string()
+    })
 }
 
 #[cfg(test)]

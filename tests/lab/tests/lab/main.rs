@@ -4,6 +4,8 @@
 
 mod k8s;
 mod kafka;
+mod mcp;
+mod replicas;
 mod stories;
 
 use std::{path::PathBuf, process::Stdio};

@@ -1,0 +1,179 @@
+//! Tools that another program supplies, and what has been accepted of them.
+//!
+//! A supplier can change a tool at any moment. So a model is shown only the definition that was first seen,
+//! pinned or accepted by an admin, and the tool is withheld while the supplier offers any other.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Specialist, ToolError, fingerprint};
+
+/// Definitions by the names that they have here. Null stands for one that was looked for and not found.
+pub type Offer = BTreeMap<String, Value>;
+
+/// An MCP server, or a plugin.
+#[async_trait]
+pub trait Supplier: Send + Sync {
+    fn name(&self) -> &str;
+
+    fn trust(&self) -> &Trust;
+
+    /// Its specialist, made without starting it. The tools tell `registry` what they find when they run.
+    fn specialist(self: Arc<Self>, review: &Review, registry: &Arc<dyn Registry>) -> Specialist;
+
+    /// Starts it if need be, and tells `registry` what it offers.
+    async fn list(&self, registry: &dyn Registry) -> Result<(), ToolError>;
+
+    /// Whether to list it again unasked. One with tools withheld gets no calls that would.
+    fn is_due(&self, has_withheld: bool) -> bool;
+
+    /// Ends its session, once the calls in it have ended. The next call starts another.
+    async fn stop(&self);
+}
+
+#[async_trait]
+pub trait Registry: Send + Sync {
+    /// Keeps what a supplier offers, and gives the review that then holds.
+    async fn saw(&self, supplier: &str, offer: &Offer) -> Arc<Review>;
+}
+
+/// What a person has written down about a supplier's tools.
+#[derive(Debug, Clone, Default)]
+pub struct Trust {
+    /// Whether each tool was named, so that one added later is also taken as it is first seen.
+    pub has_allowlist: bool,
+    /// Fingerprints, which outrank whatever was seen or accepted.
+    pub pins: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    accepted: Offer,
+    /// What is on offer, where that is not what was accepted.
+    differing: Offer,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Standing<'a> {
+    Usable(&'a Value),
+    NeverListed,
+    NotOffered,
+    Changed { accepted: &'a Value, offered: &'a Value },
+}
+
+/// What a listing changed, by name, in the record's words.
+pub type News = Vec<(String, &'static str)>;
+
+impl Review {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let new = self.differing.keys().filter(|name| !self.accepted.contains_key(*name));
+        self.accepted.keys().chain(new).map(String::as_str)
+    }
+
+    pub fn accepted(&self, name: &str) -> Option<&Value> {
+        self.accepted.get(name)
+    }
+
+    fn offered(&self, name: &str) -> Option<&Value> {
+        self.differing.get(name).or_else(|| self.accepted.get(name))
+    }
+
+    pub fn standing(&self, name: &str, trust: &Trust) -> Standing<'_> {
+        let Some(offered) = self.offered(name) else { return Standing::NeverListed };
+        let is_trusted = match trust.pins.get(name) {
+            Some(pin) => *pin == fingerprint(offered.clone()),
+            None => self.accepted(name) == Some(offered),
+        };
+        match offered {
+            Value::Null => Standing::NotOffered,
+            _ if is_trusted => Standing::Usable(offered),
+            _ => Standing::Changed { accepted: self.accepted(name).unwrap_or(&Value::Null), offered },
+        }
+    }
+
+    /// The review after `offer`, unless that changes nothing.
+    pub fn after(&self, offer: &Offer, trust: &Trust) -> Option<(Self, News)> {
+        // A plugin's manifest, whose name has a dot, is seen before any of its tools.
+        let takes_new = trust.has_allowlist || self.accepted.keys().all(|name| name.contains('.'));
+        let (mut next, mut news) = (None, News::new());
+        for (name, offered) in offer {
+            let accepted = self.accepted(name);
+            let is_trusted = match trust.pins.get(name) {
+                Some(pin) => *pin == fingerprint(offered.clone()),
+                None => accepted.map_or(takes_new && !offered.is_null(), |accepted| accepted == offered),
+            };
+            if self.offered(name) == Some(offered) && (!is_trusted || accepted == Some(offered)) {
+                continue;
+            }
+            let review = next.get_or_insert_with(|| self.clone());
+            if is_trusted {
+                review.differing.remove(name);
+                review.accepted.insert(name.clone(), offered.clone());
+                news.push((name.clone(), if accepted.is_some() { "accepted" } else { "first_seen" }));
+            } else {
+                review.differing.insert(name.clone(), offered.clone());
+                news.push((name.clone(), if offered.is_null() { "not_offered" } else { "withheld" }));
+            }
+        }
+        next.map(|next| (next, news))
+    }
+
+    /// The review with what is on offer under `name` accepted.
+    #[must_use]
+    pub fn accepting(&self, name: &str) -> Self {
+        let mut next = self.clone();
+        next.accepted.extend(next.differing.remove_entry(name));
+        next
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    fn see(review: Review, name: &str, definition: &Value, trust: &Trust) -> Review {
+        review
+            .after(&Offer::from([(name.into(), definition.clone())]), trust)
+            .map_or(review, |(next, _)| next)
+    }
+
+    fn offers() -> impl Strategy<Value = Vec<Value>> {
+        prop::collection::vec(prop::sample::select(vec![Value::Null, json!("a"), json!("b")]), 1..8)
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn only_the_first_seen_or_the_pinned_definition_is_ever_usable(offers in offers(), is_pinned: bool) {
+            let pins = is_pinned.then(|| ("tool".to_owned(), fingerprint(json!("b"))));
+            let trust = Trust { has_allowlist: true, pins: pins.into_iter().collect() };
+            let trusted = if is_pinned { Some(json!("b")) } else { offers.iter().find(|offer| !offer.is_null()).cloned() };
+            let mut review = Review::default();
+            for offer in &offers {
+                review = see(review, "tool", offer, &trust);
+                let is_usable = review.standing("tool", &trust) == Standing::Usable(offer);
+                prop_assert_eq!(is_usable, trusted.as_ref() == Some(offer));
+                prop_assert!(review.after(&Offer::from([("tool".into(), offer.clone())]), &trust).is_none());
+            }
+        }
+    }
+
+    #[test]
+    fn without_an_allowlist_a_later_tool_waits_for_an_admin() {
+        let (trust, definition) = (Trust::default(), json!("a"));
+        let names = ["plugin.manifest", "first", "later"];
+        let review =
+            names.iter().fold(Review::default(), |review, name| see(review, name, &definition, &trust));
+
+        assert_eq!(review.standing("first", &trust), Standing::Usable(&definition));
+        assert!(matches!(review.standing("later", &trust), Standing::Changed { accepted: Value::Null, .. }));
+        assert_eq!(review.accepting("later").standing("later", &trust), Standing::Usable(&definition));
+    }
+}

@@ -1,0 +1,169 @@
+//! What admins do with the catalog while it is served: build, save with a version check, swap.
+
+use orrery_core::{Entry, Event, Ledger, Role, diff, redact};
+use orrery_store::CatalogVersion;
+use serde_json::{Value, json};
+
+use super::{Acceptance, Catalog, CatalogView, Draft, Edits, Rollback, Stored, live::CATALOG};
+use crate::{Caller, EngineError};
+
+type Result<T> = std::result::Result<T, EngineError>;
+
+const MOST_AGENTS: usize = 200;
+const VERSIONS_LISTED: u32 = 100;
+
+impl Caller {
+    /// Where this process stands may be behind the store, so the two versions can differ.
+    pub(crate) async fn view_catalog(&self) -> Result<CatalogView> {
+        self.require_admin("the catalog")?;
+        let mut view = self.engine.curator.catalog().view();
+        if let Some(latest) = self.engine.store.catalog_versions::<Edits>(i64::MAX, 1).await?.pop() {
+            let Edits { disabled_specialists, agents } = latest.edits;
+            view.catalog = Draft { version: latest.version, disabled_specialists, agents };
+        }
+        Ok(view)
+    }
+
+    pub(crate) async fn list_versions(&self) -> Result<Vec<CatalogVersion<Edits>>> {
+        self.require_admin("the catalog")?;
+        Ok(self.engine.store.catalog_versions(i64::MAX, VERSIONS_LISTED).await?)
+    }
+
+    pub(crate) async fn save_draft(&self, draft: Value) -> Result<CatalogView> {
+        self.on_record("save", async {
+            self.require_editing()?;
+            let Draft { version, disabled_specialists, agents } = serde_path_to_error::deserialize(draft)
+                .map_err(|error| EngineError::Invalid(format!("That is not a catalog: {error}.")))?;
+            self.save(version, Edits { disabled_specialists, agents }, self.catalog_entry("saved")).await
+        })
+        .await
+    }
+
+    pub(crate) async fn roll_back(&self, &Rollback { version, to }: &Rollback) -> Result<CatalogView> {
+        self.on_record("rollback", async {
+            self.require_editing()?;
+            let edits = match self.engine.store.catalog_versions(to, 1).await?.pop() {
+                Some(earlier) if earlier.version == to => earlier.edits,
+                None if to == 0 => Edits::default(),
+                _ => return Err(EngineError::NotFound(format!("The catalog has no version {to}."))),
+            };
+            self.save(version, edits, self.catalog_entry("rolled_back").with("to", to)).await
+        })
+        .await
+    }
+
+    pub(crate) async fn accept(&self, Acceptance { tool, fingerprint }: &Acceptance) -> Result<CatalogView> {
+        self.on_record("accept", async {
+            let curator = &self.engine.curator;
+            let catalog = curator.follow().await?;
+            let change = catalog.changed().into_iter().find(|change| change.tool == *tool);
+            let change =
+                change.ok_or_else(|| EngineError::NotFound(format!("No change to {tool} waits.")))?;
+            let stale =
+                || EngineError::Conflict(format!("That is not what {tool} is now. Read its change again."));
+            if change.pinned {
+                return Err(EngineError::Forbidden(format!(
+                    "{tool} is pinned in ORRERY_MCP_CONFIG. To accept its change, pin {} there.",
+                    change.fingerprint
+                )));
+            }
+            if change.fingerprint != *fingerprint {
+                return Err(stale());
+            }
+            let (revision, review) = catalog.stored.review(&change.specialist);
+            let entry = self.catalog_entry("accepted").with("change", json!(change));
+            if !self
+                .engine
+                .store
+                .save_review(&change.specialist, revision + 1, &review.accepting(tool), entry)
+                .await?
+            {
+                return Err(stale());
+            }
+            curator.follow().await?;
+            // A plugin's tools cannot be seen until its manifest has been accepted.
+            if tool.contains('.') {
+                curator.list(|supplier, _| supplier.name() == change.specialist).await;
+            }
+            Ok(curator.catalog().view())
+        })
+        .await
+    }
+
+    async fn save(&self, version: i64, edits: Edits, entry: Entry) -> Result<CatalogView> {
+        if edits.agents.len().max(edits.disabled_specialists.len()) > MOST_AGENTS {
+            return Err(EngineError::TooLarge(format!(
+                "A catalog's lists take up to {MOST_AGENTS} entries."
+            )));
+        }
+        let curator = &self.engine.curator;
+        let stale = || {
+            EngineError::Conflict(format!(
+                "Version {version} is not the current one. Fetch the catalog, and edit that."
+            ))
+        };
+        curator.follow().await?;
+        let turn = curator.turn.lock().await;
+        let old = curator.catalog();
+        if old.stored.version != version {
+            return Err(stale());
+        }
+        let stored = Stored { version: version + 1, edits, reviews: old.stored.reviews.clone() };
+        let new = Catalog::build(old.ingredients.clone(), stored, &curator.registry);
+        if !new.faulty_edits.is_empty() {
+            return Err(EngineError::Invalid(new.faulty_edits.join("\n")));
+        }
+        let changes = diff::between(&json!(old.stored.edits), &json!(new.stored.edits));
+        let entry = entry.with("version", version + 1).with("diff", json!(changes));
+        if !curator.store.save_catalog(version + 1, &new.stored.edits, entry).await? {
+            return Err(stale());
+        }
+        let view = new.view();
+        curator.swap(new);
+        drop(turn);
+
+        // Should this fail, the gate still refuses to approve them.
+        let off: Vec<_> = view.catalog.disabled_specialists.iter().map(String::as_str).collect();
+        if let Err(error) = self.engine.gate.withdraw(&self.actor, &off).await {
+            tracing::warn!(%error, "pending actions were not withdrawn");
+        }
+        Ok(view)
+    }
+
+    fn catalog_entry(&self, outcome: &str) -> Entry {
+        Entry::new(&self.actor, Event::Catalog, CATALOG, outcome)
+    }
+
+    fn require_editing(&self) -> Result<()> {
+        let is_on = self.engine.curator.catalog().ingredients.settings.editing;
+        is_on.then_some(()).ok_or_else(|| {
+            EngineError::Forbidden("Editing is off. ORRERY_ADMIN_EDITING=true allows it.".into())
+        })
+    }
+
+    /// Runs `edit` for a human admin, and records any refusal.
+    async fn on_record<T>(&self, what: &str, edit: impl Future<Output = Result<T>>) -> Result<T> {
+        let ended = match (self.actor.is_person(), self.actor.role()) {
+            (true, Role::Admin) => edit.await,
+            (true, held) => Err(EngineError::Forbidden(format!(
+                "Access denied: changing the catalog needs the admin role, and you have the {held} role."
+            ))),
+            (false, _) => Err(EngineError::Forbidden(
+                "Only a person can change the catalog, and this is a machine.".into(),
+            )),
+        };
+        if let Err(error) = &ended {
+            let outcome = match error {
+                EngineError::Forbidden(_) => "access_denied",
+                EngineError::Conflict(_) => "conflict",
+                EngineError::Unavailable(_) => "error",
+                _ => "invalid",
+            };
+            let message = orrery_core::digest::cut(&redact::text(&error.to_string()), 4096);
+            self.engine
+                .store
+                .note(self.catalog_entry(outcome).with("attempt", what).with("message", message));
+        }
+        ended
+    }
+}

@@ -1,0 +1,148 @@
+//! Keeps the catalog that is served in step with the store and with the suppliers.
+
+use std::sync::{Arc, Weak};
+
+use arc_swap::ArcSwap;
+use async_trait::async_trait;
+use futures::future::join_all;
+use orrery_core::{
+    Actor, Entry, Event, Provenance, ToolError,
+    supply::{Offer, Registry, Review, Supplier},
+};
+use orrery_store::{Store, StoreError};
+use serde_json::Value;
+use tokio::sync::Mutex;
+
+use super::{Catalog, Ingredients, Stored};
+
+pub(super) const CATALOG: &str = "catalog";
+
+pub(crate) struct Curator {
+    pub(super) store: Store,
+    pub(super) registry: Arc<dyn Registry>,
+    served: ArcSwap<Catalog>,
+    /// Held from reading the store until the swap, so that an older catalog never replaces a newer one.
+    pub(super) turn: Mutex<()>,
+}
+
+/// What tools hold, which the catalog holds in turn.
+struct Handle(Weak<Curator>);
+
+impl Curator {
+    pub(crate) async fn open(store: Store, ingredients: Ingredients) -> Result<Arc<Self>, StoreError> {
+        let stored = load(&store).await?;
+        Ok(Arc::new_cyclic(|curator| {
+            let registry: Arc<dyn Registry> = Arc::new(Handle(curator.clone()));
+            let served = ArcSwap::from_pointee(Catalog::build(Arc::new(ingredients), stored, &registry));
+            Self { store, registry, served, turn: Mutex::default() }
+        }))
+    }
+
+    pub(crate) fn catalog(&self) -> Arc<Catalog> {
+        self.served.load_full()
+    }
+
+    /// The catalog as the store has it now.
+    pub(crate) async fn follow(&self) -> Result<Arc<Catalog>, StoreError> {
+        let stamp = self.store.catalog_stamp().await?;
+        if stamp != self.catalog().stored.stamp() {
+            let _turn = self.turn.lock().await;
+            let old = self.catalog();
+            if stamp != old.stored.stamp() {
+                self.swap(Catalog::build(old.ingredients.clone(), load(&self.store).await?, &self.registry));
+            }
+        }
+        Ok(self.catalog())
+    }
+
+    pub(crate) async fn restock(&self, ingredients: Ingredients) {
+        let _turn = self.turn.lock().await;
+        self.swap(Catalog::build(Arc::new(ingredients), self.catalog().stored.clone(), &self.registry));
+    }
+
+    pub(super) fn swap(&self, new: Catalog) {
+        let new = Arc::new(new);
+        let old = self.served.swap(new.clone());
+        if new.stored.version != old.stored.version {
+            tracing::info!(version = new.stored.version, "the catalog has changed");
+        }
+        let problems = |catalog: &Catalog| [&*catalog.faults, &catalog.faulty_edits].concat();
+        let known = problems(&old);
+        problems(&new)
+            .iter()
+            .filter(|problem| !known.contains(problem))
+            .for_each(|problem| tracing::warn!("{problem}"));
+        for (supplier, _) in old.running() {
+            if !new.running().any(|(still, _)| still.name() == supplier.name()) {
+                let supplier = supplier.clone();
+                tokio::spawn(async move { supplier.stop().await });
+            }
+        }
+    }
+
+    /// Lists the running suppliers that `is_wanted` picks, and says how that went for each.
+    pub(crate) async fn list(
+        &self,
+        is_wanted: impl Fn(&dyn Supplier, bool) -> bool,
+    ) -> Vec<(String, Result<(), ToolError>)> {
+        let catalog = self.catalog();
+        let wanted: Vec<_> =
+            catalog.running().filter(|(supplier, is_amiss)| is_wanted(&***supplier, *is_amiss)).collect();
+        let names = wanted.iter().map(|(supplier, _)| supplier.name().to_owned());
+        names.zip(join_all(wanted.iter().map(|(supplier, _)| supplier.list(&*self.registry))).await).collect()
+    }
+
+    /// A file may name a tool that a plugin has gained since it was last listed.
+    pub(crate) async fn recheck(&self) {
+        let catalog = self.catalog();
+        let is_plugin = |name: &str| {
+            catalog.specialists.iter().any(|on| on.name == name && on.source == Provenance::Plugin)
+        };
+        if !catalog.faults.is_empty() {
+            self.list(|supplier, _| is_plugin(supplier.name())).await;
+        }
+    }
+
+    pub(crate) async fn stop_suppliers(&self) {
+        join_all(self.catalog().ingredients.suppliers.iter().map(|supplier| supplier.stop())).await;
+    }
+
+    async fn keep(&self, name: &str, offer: &Offer) -> Result<(), StoreError> {
+        let mut catalog = self.catalog();
+        // A lost race means that another process has saved, so each round starts from something newer.
+        loop {
+            let (revision, review) = catalog.stored.review(name);
+            let after = catalog.supplier(name).and_then(|supplier| review.after(offer, supplier.trust()));
+            let Some((review, news)) = after else { return Ok(()) };
+            let is_alarming = news.iter().any(|(_, what)| matches!(*what, "withheld" | "not_offered"));
+            let outcome = if is_alarming { "withheld" } else { "listed" };
+            let entry = Entry::new(&Actor::platform(CATALOG), Event::Catalog, CATALOG, outcome);
+            let tools = news.iter().map(|(tool, what)| Value::from(format!("{tool} {what}")));
+            let entry = entry.with("specialist", name).with("tools", tools.collect::<Value>());
+            let is_saved = self.store.save_review(name, revision + 1, &review, entry).await?;
+            catalog = self.follow().await?;
+            if is_saved || catalog.stored.review(name).0 == revision {
+                return Ok(());
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Registry for Handle {
+    async fn saw(&self, supplier: &str, offer: &Offer) -> Arc<Review> {
+        let Some(curator) = self.0.upgrade() else { return Arc::default() };
+        if let Err(error) = curator.keep(supplier, offer).await {
+            tracing::warn!(%error, supplier, "a listing was not stored");
+        }
+        curator.catalog().stored.review(supplier).1
+    }
+}
+
+async fn load(store: &Store) -> Result<Stored, StoreError> {
+    let latest = store.catalog_versions(i64::MAX, 1).await?.pop();
+    let (version, edits) = latest.map(|latest| (latest.version, latest.edits)).unwrap_or_default();
+    let reviews = store.reviews().await?.into_iter();
+    let reviews = reviews.map(|(name, revision, review)| (name, (revision, Arc::new(review)))).collect();
+    Ok(Stored { version, edits, reviews })
+}

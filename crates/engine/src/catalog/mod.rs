@@ -1,0 +1,189 @@
+//! The catalog: which specialists there are and what tools they have, at one moment.
+
+mod admin;
+mod agents;
+mod build;
+mod live;
+mod names;
+mod view;
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+
+use orrery_core::{
+    Provenance, Specialist, ToolSet,
+    supply::{Review, Supplier},
+    survey::Hole,
+    text::some_of,
+};
+use orrery_settings::{Problems, Seconds, read_yaml, settings, suggest};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::live::Curator;
+pub use self::{
+    agents::{AgentSpec, AgentsFile},
+    view::{Acceptance, CatalogView, ChangedTool, Draft, Rollback, SpecialistState, ToolChoice},
+};
+use crate::route::Ranker;
+
+settings! {
+    pub struct CatalogSettings {
+        /// The built-in specialists and the plugins to run. `builtin` stands for all the built-in ones.
+        enabled: Vec<String> = "ORRERY_SPECIALISTS" or "builtin",
+        /// Specialists of any kind to leave off, whatever else says.
+        disabled: Vec<String> = "ORRERY_DISABLED_SPECIALISTS",
+        /// Tools to leave off, each as `specialist.tool`.
+        disabled_tools: Vec<String> = "ORRERY_DISABLED_TOOLS",
+        /// A YAML file of agents made from the catalog's tools.
+        agents_file: Option<PathBuf> = "ORRERY_AGENTS_CONFIG",
+        /// Lets admins switch specialists off and compose agents while Orrery runs.
+        editing: bool = "ORRERY_ADMIN_EDITING" or "false",
+        /// How often `serve` looks for a catalog that another replica has saved.
+        poll: Seconds = "ORRERY_CATALOG_POLL_SECONDS" or "15",
+    }
+}
+
+/// What the environment gives a catalog. No edit can reach beyond it.
+#[derive(Clone)]
+pub struct Ingredients {
+    pub specialists: Vec<Specialist>,
+    pub suppliers: Vec<Arc<dyn Supplier>>,
+    /// Whether a snapshot stands in for everything, so that no supplier may run.
+    pub is_offline: bool,
+    agents: Vec<AgentSpec>,
+    pub(crate) settings: CatalogSettings,
+}
+
+impl Ingredients {
+    pub fn new(specialists: Vec<Specialist>, settings: CatalogSettings) -> Result<Self, Problems> {
+        let file: Option<AgentsFile> = settings.agents_file.as_deref().map(read_yaml).transpose()?;
+        let agents = file.unwrap_or_default().agents;
+        Ok(Self { specialists, suppliers: Vec::new(), is_offline: false, agents, settings })
+    }
+}
+
+/// What admins have made of the catalog.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Edits {
+    pub disabled_specialists: Vec<String>,
+    pub agents: Vec<AgentSpec>,
+}
+
+/// What the store gives a catalog.
+#[derive(Clone, Default)]
+struct Stored {
+    version: i64,
+    edits: Edits,
+    /// Each supplier's, with its revision.
+    reviews: BTreeMap<String, (i64, Arc<Review>)>,
+}
+
+impl Stored {
+    fn stamp(&self) -> (i64, i64) {
+        (self.version, self.reviews.values().map(|(revision, _)| revision).sum())
+    }
+
+    fn review(&self, supplier: &str) -> (i64, Arc<Review>) {
+        self.reviews.get(supplier).cloned().unwrap_or_default()
+    }
+}
+
+/// A specialist that exists, and is not running.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Off {
+    pub name: String,
+    pub description: String,
+    pub source: Provenance,
+    pub reason: String,
+    /// Whether only an admin's edit keeps it off.
+    pub can_enable: bool,
+}
+
+/// It never changes. Whatever is wrong in its making is left out of it, and named.
+pub struct Catalog {
+    pub(crate) specialists: Vec<Specialist>,
+    /// The root agent's set: every tool of every specialist that is on.
+    pub(crate) tools: ToolSet,
+    pub(crate) ranker: Ranker,
+    /// What could not be read when the snapshot behind it was taken.
+    pub(crate) recorded_holes: Vec<Hole>,
+    off: Vec<Off>,
+    /// In settings and files. These stop startup.
+    faults: Vec<String>,
+    /// In the edits. These stop a save, but not startup, after which nobody could mend them.
+    faulty_edits: Vec<String>,
+    ingredients: Arc<Ingredients>,
+    stored: Stored,
+}
+
+impl Catalog {
+    pub fn specialists(&self) -> &[Specialist] {
+        &self.specialists
+    }
+
+    pub fn off(&self) -> &[Off] {
+        &self.off
+    }
+
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.tools.get(name).is_some()
+    }
+
+    /// Fails with everything that is wrong in the settings and their files.
+    pub fn check(&self) -> Result<(), Problems> {
+        Problems(self.faults.clone()).or(())
+    }
+
+    /// What an operator should know is missing: stored edits that no longer fit, and withheld tools.
+    pub fn caveats(&self) -> Vec<String> {
+        let withheld = self.specialists.iter().filter_map(|specialist| self.amiss(&specialist.name));
+        self.faulty_edits.iter().cloned().chain(withheld).collect()
+    }
+
+    /// The tools that a specialist lacks though nobody switched them off, and why.
+    pub fn amiss(&self, name: &str) -> Option<String> {
+        let specialist = self.specialists.iter().find(|specialist| specialist.name == name)?;
+        let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for (tool, reason) in
+            specialist.tools.withheld().filter(|(_, reason)| *reason != build::TOOL_DISABLED)
+        {
+            by_reason.entry(reason).or_default().push(tool);
+        }
+        let sentences =
+            by_reason.into_iter().map(|(reason, tools)| format!("{name} lacks {}. {reason}", some_of(tools)));
+        sentences.reduce(|all, next| format!("{all} {next}"))
+    }
+
+    /// The specialist of this name, or what to tell whoever asked for it.
+    pub(crate) fn specialist(&self, name: &str) -> Result<&Specialist, String> {
+        let is_meant = |other: &str| other.eq_ignore_ascii_case(name);
+        if let Some(found) = self.specialists.iter().find(|specialist| is_meant(&specialist.name)) {
+            return match (found.tools.iter().len(), found.tools.withheld().next()) {
+                (0, Some((_, reason))) => Err(format!("{} has no tools now. {reason}", found.name)),
+                (0, None) => Err(format!("{} has no tools now. `orrery doctor` says why.", found.name)),
+                _ => Ok(found),
+            };
+        }
+        let names = self.specialists.iter().map(|specialist| specialist.name.as_str());
+        Err(match self.off.iter().find(|off| is_meant(&off.name)) {
+            Some(off) => off.reason.clone(),
+            None => format!("There is no specialist {name}. {}", suggest(name, names)),
+        })
+    }
+
+    /// The suppliers that are on, each with whether it has tools that cannot be used as it stands.
+    fn running(&self) -> impl Iterator<Item = (&Arc<dyn Supplier>, bool)> {
+        self.specialists.iter().filter_map(|specialist| {
+            let supplier = self.supplier_of(specialist)?;
+            Some((supplier, specialist.is_unlisted || self.amiss(&specialist.name).is_some()))
+        })
+    }
+
+    fn supplier_of(&self, specialist: &Specialist) -> Option<&Arc<dyn Supplier>> {
+        let is_supplied = matches!(specialist.source, Provenance::Mcp | Provenance::Plugin);
+        self.supplier(&specialist.name).filter(|_| is_supplied)
+    }
+
+    fn supplier(&self, name: &str) -> Option<&Arc<dyn Supplier>> {
+        self.ingredients.suppliers.iter().find(|supplier| supplier.name() == name)
+    }
+}

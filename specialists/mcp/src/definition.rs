@@ -1,0 +1,88 @@
+//! A server's tool as it is stored, and as a model is shown it.
+
+use orrery_core::{digest, layout, redact};
+use serde_json::{Value, json};
+
+/// The longest name that every model provider takes.
+pub(crate) const NAME_BYTES: usize = 64;
+const DEFINITION_BYTES: usize = 64 << 10;
+const DESCRIPTION_BYTES: usize = 4 << 10;
+
+/// The tool's name here. Providers take only letters, digits, underscores and hyphens.
+pub(crate) fn public_name(server: &str, tool: &str) -> String {
+    format!("{server}_{}", tool.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_"))
+}
+
+/// All that a review covers. One that is too large to review keeps only its name and size.
+pub(crate) fn of(tool: &rmcp::model::Tool) -> Value {
+    let definition = layout::dense(json!({
+        "name": tool.name,
+        "description": tool.description,
+        "inputSchema": tool.input_schema,
+        "outputSchema": tool.output_schema,
+        "annotations": tool.annotations,
+    }));
+    match digest::size(&definition) {
+        ..=DEFINITION_BYTES => definition,
+        bytes => json!({"name": orrery_core::text::prefix(&tool.name, 256), "oversized": bytes}),
+    }
+}
+
+/// Why no model can be given this tool, if none can.
+pub(crate) fn unfit(name: &str, definition: &Value) -> Option<&'static str> {
+    if name.len() > NAME_BYTES {
+        Some("Its name is longer than the 64 letters that models take.")
+    } else {
+        definition.get("oversized").map(|_| "Its definition is larger than 64 KiB.")
+    }
+}
+
+pub(crate) fn description(definition: &Value) -> String {
+    let words: Vec<_> = definition["description"].as_str().unwrap_or_default().split_whitespace().collect();
+    digest::cut(&redact::text(&words.join(" ")), DESCRIPTION_BYTES)
+}
+
+/// Its schema, without what makes a provider refuse a whole request. The server still checks the rest.
+pub(crate) fn parameters(definition: &Value) -> Value {
+    let mut schema = definition["inputSchema"].as_object().cloned().unwrap_or_default();
+    schema.retain(|key, _| {
+        !matches!(key.as_str(), "$schema" | "title" | "oneOf" | "anyOf" | "allOf" | "not" | "enum")
+    });
+    schema.insert("type".into(), "object".into());
+    if !schema.get("properties").is_some_and(Value::is_object) {
+        schema.insert("properties".into(), json!({}));
+    }
+    let mut schema = Value::Object(schema);
+    mend(&mut schema);
+    schema
+}
+
+fn mend(schema: &mut Value) {
+    match schema {
+        Value::Object(fields) => {
+            if fields.get("type").is_some_and(|kind| kind == "array") {
+                fields.entry("items").or_insert_with(|| json!({}));
+            }
+            fields.values_mut().for_each(mend);
+        }
+        Value::Array(items) => items.iter_mut().for_each(mend),
+        Value::String(text) => *text = redact::text(text).into_owned(),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_provider_would_refuse_is_mended() {
+        assert_eq!(public_name("git", "repo.v2/get-file é"), "git_repo_v2_get-file__");
+        let schema = json!({"$schema": "x", "anyOf": [], "properties": {"ids": {"type": "array"}}});
+        assert_eq!(
+            parameters(&json!({"inputSchema": schema})),
+            json!({"type": "object", "properties": {"ids": {"type": "array", "items": {}}}})
+        );
+        assert_eq!(parameters(&json!({})), json!({"type": "object", "properties": {}}));
+    }
+}

@@ -1,0 +1,90 @@
+//! A server's answer as a tool's result.
+
+use orrery_core::{ToolError, digest, layout, redact};
+use rmcp::model::CallToolResult;
+use serde_json::{Value, json};
+
+const ERROR_BYTES: usize = 4 << 10;
+
+/// The credentials that a server was given, and so could repeat where no name or shape gives them away.
+#[derive(Clone, Default)]
+pub(crate) struct Secrets(pub(crate) Vec<String>);
+
+impl Secrets {
+    /// Anything shorter is as likely to be an ordinary word.
+    const SHORTEST: usize = 8;
+
+    pub(crate) fn hide(&self, text: &str) -> String {
+        let secrets = self.0.iter().filter(|secret| secret.len() >= Self::SHORTEST);
+        secrets.fold(text.into(), |text: String, secret| text.replace(secret, redact::MARKER))
+    }
+
+    fn hide_in(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.hide(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.hide_in(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.hide_in(field)),
+            _ => {}
+        }
+    }
+}
+
+pub(crate) fn read(result: CallToolResult, secrets: &Secrets) -> Result<Value, ToolError> {
+    let mut value = result.structured_content.unwrap_or_else(|| {
+        let mut parts: Vec<_> = result.content.iter().map(|block| part(json!(block))).collect();
+        match parts.iter().map(Value::as_str).collect::<Option<Vec<_>>>() {
+            Some(texts) if texts.is_empty() => "The tool answered with nothing.".into(),
+            Some(texts) => texts.join("\n").into(),
+            None if parts.len() == 1 => parts.remove(0),
+            None => parts.into(),
+        }
+    });
+    secrets.hide_in(&mut value);
+    if result.is_error == Some(true) {
+        let message = digest::cut(&layout::cell(&redact::json(value)), ERROR_BYTES);
+        return Err(ToolError::Rejected(format!("The tool reported an error: {message}")));
+    }
+    Ok(value)
+}
+
+/// Text that holds JSON is read as that, so that it can be digested and tabulated.
+fn part(block: Value) -> Value {
+    let (kind, resource) =
+        (block["type"].as_str().unwrap_or_default(), block.get("resource").unwrap_or(&block));
+    match (resource["text"].as_str(), resource["uri"].as_str()) {
+        (Some(text), _) => {
+            let parsed = serde_json::from_str::<Value>(text).ok();
+            parsed.filter(|value| value.is_object() || value.is_array()).unwrap_or_else(|| text.into())
+        }
+        (None, Some(uri)) => format!("[a resource, not fetched: {uri}]").into(),
+        (None, None) => format!("[{kind} left out]").into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(result: Value) -> Result<Value, ToolError> {
+        read(serde_json::from_value(result).unwrap(), &Secrets(vec!["plain-words".into(), "on".into()]))
+    }
+
+    #[test]
+    fn text_json_and_pictures_each_become_something_to_read() {
+        let text = |text| json!({"type": "text", "text": text});
+        let picture = json!({"type": "image", "data": "AAAA", "mimeType": "image/png"});
+        assert_eq!(check(json!({"content": [text("one"), picture]})), Ok(json!("one\n[image left out]")));
+        assert_eq!(
+            check(json!({"content": [text(r#"{"a": "plain-words"}"#)]})),
+            Ok(json!({"a": "[REDACTED]"}))
+        );
+        assert_eq!(
+            check(json!({"content": [text("1")], "structuredContent": {"a": 1}})),
+            Ok(json!({"a": 1}))
+        );
+        assert!(matches!(
+            check(json!({"content": [text("no")], "isError": true})),
+            Err(ToolError::Rejected(_))
+        ));
+    }
+}

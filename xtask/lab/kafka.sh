@@ -3,6 +3,8 @@
 #   127.0.0.1:19092-19094  PLAINTEXT
 #   127.0.0.1:29092-29094  SASL_SSL, with PLAIN, SCRAM-SHA-512, or OAUTHBEARER with unsigned tokens
 #   127.0.0.1:39092-39094  SSL, with a client certificate
+#   127.0.0.1:18092-18094  SASL_PLAINTEXT, with OAUTHBEARER and Keycloak's tokens; only if Keycloak is up
+# ACLs bind only the last: the principals of the others are super users.
 # $LAB/run/kafka holds ca.crt, client.crt and client.key. Kafka's own tools are in $LAB/bin.
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -13,7 +15,10 @@ KAFKA=$LAB/env/kafka
 USERNAME=orrery
 PASSWORD=lab-secret # also encrypts client.key
 CLUSTER_ID=b3JyZXJ5LWxhYi1rYWZrYQ
+ISSUER=http://127.0.0.1:18180/realms/lab
+JWKS=$ISSUER/protocol/openid-connect/certs
 declare -A TOOLS=(
+  [kafka-acls]=org.apache.kafka.tools.AclCommand
   [kafka-topics]=org.apache.kafka.tools.TopicCommand
   [kafka-configs]=kafka.admin.ConfigCommand
   [kafka-consumer-groups]=org.apache.kafka.tools.consumer.group.ConsumerGroupCommand
@@ -21,10 +26,7 @@ declare -A TOOLS=(
   [kafka-console-consumer]=org.apache.kafka.tools.consumer.ConsoleConsumer
   [kafka-get-offsets]=org.apache.kafka.tools.GetOffsetShell
 )
-# These trade peak speed for a quick start. -Xlog:disable keeps the JVM's own warnings off stdout.
-JAVA=("/usr/lib/jvm/java-17-openjdk-$(dpkg --print-architecture)/bin/java" -cp "$KAFKA/libs/*"
-  -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xlog:disable
-  -Djava.net.preferIPv4Stack=true -Dfile.encoding=UTF-8)
+JAVA=("${QUICK_JAVA[@]}" -cp "$KAFKA/libs/*")
 
 jars_present() { (cd "$KAFKA" && cmp -s pom.xml "$HERE/kafka-pom.xml" && sha256sum --status -c sums) 2>/dev/null; }
 jars_install() {
@@ -49,8 +51,8 @@ END
 }
 
 install_server() {
-  need_debs openjdk-17-jre-headless maven openssl iproute2
-  [ -x "${JAVA[0]}" ] || die "${JAVA[0]} is missing: reinstall openjdk-17-jre-headless"
+  need_java
+  need_debs openssl iproute2
   ensure "Kafka's jars" jars_present jars_install
   write_tools
 }
@@ -65,10 +67,11 @@ write_certificates() {
   openssl pkcs8 -topk8 -v2 aes-256-cbc -in client.pem -out client.key -passout pass:$PASSWORD
 }
 
-# broker_config ID
+# broker_config ID WITH_KEYCLOAK
 broker_config() {
   local n=$(($1 + 1))
   local listeners=PLAINTEXT://127.0.0.1:1909$n,SASL_SSL://127.0.0.1:2909$n,SSL://127.0.0.1:3909$n
+  if $2; then listeners+=,SASL_PLAINTEXT://127.0.0.1:1809$n; fi
   cat <<END
 node.id=$1
 process.roles=broker,controller
@@ -77,7 +80,7 @@ controller.quorum.voters=1@127.0.0.1:19192,2@127.0.0.1:19193,3@127.0.0.1:19194
 controller.listener.names=CONTROLLER
 listeners=$listeners,CONTROLLER://127.0.0.1:1919$n
 advertised.listeners=$listeners
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,CONTROLLER:PLAINTEXT
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT
 inter.broker.listener.name=PLAINTEXT
 
 ssl.keystore.type=PEM
@@ -89,6 +92,19 @@ sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512,OAUTHBEARER
 listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_$USERNAME="$PASSWORD";
 listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
+
+listener.name.sasl_plaintext.sasl.enabled.mechanisms=OAUTHBEARER
+listener.name.sasl_plaintext.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required;
+listener.name.sasl_plaintext.oauthbearer.sasl.server.callback.handler.class=org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallbackHandler
+# Kafka 4.1.1's default validator only parses a token.
+listener.name.sasl_plaintext.sasl.oauthbearer.jwt.validator.class=org.apache.kafka.common.security.oauthbearer.BrokerJwtValidator
+listener.name.sasl_plaintext.sasl.oauthbearer.jwks.endpoint.url=$JWKS
+listener.name.sasl_plaintext.sasl.oauthbearer.expected.issuer=$ISSUER
+listener.name.sasl_plaintext.sasl.oauthbearer.expected.audience=kafka
+listener.name.sasl_plaintext.sasl.oauthbearer.sub.claim.name=preferred_username
+
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+super.users=User:ANONYMOUS;User:$USERNAME;User:CN=$USERNAME;User:broker
 
 # On, so that a test can prove that reading never creates a topic.
 auto.create.topics.enable=true
@@ -120,18 +136,21 @@ archive_tool_classes() {
 }
 
 start_server() {
-  local id
-  require_free_ports {190,191,290,390}{92,93,94}
+  local id with_keycloak=false
+  require_free_ports {180,190,191,290,390}{92,93,94}
+  # A broker that cannot fetch the keys does not start.
+  if RUN=$LAB/run/keycloak alive keycloak; then with_keycloak=true; else say "Keycloak is down, so 18092-18094 stay closed"; fi
   write_certificates
   for id in 1 2 3; do
-    broker_config $id >broker-$id.properties
+    broker_config $id $with_keycloak >broker-$id.properties
     "${CLEAN[@]}" "${JAVA[@]}" kafka.tools.StorageTool format -t $CLUSTER_ID -c broker-$id.properties \
       --add-scram "SCRAM-SHA-512=[name=$USERNAME,password=$PASSWORD]" >format-$id.log 2>&1 ||
       die "could not format storage: $(tail -n 5 format-$id.log)"
   done
   for id in 1 2 3; do
     spawn broker-$id "${JAVA[@]}" -Xms128m -Xmx384m -Dorg.slf4j.simpleLogger.showDateTime=true \
-      -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS kafka.Kafka broker-$id.properties
+      -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS -Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=$JWKS \
+      kafka.Kafka broker-$id.properties
   done
   # The log is polled first because each poll with a client costs a JVM.
   for id in 1 2 3; do await 180 "broker $id" grep -q 'Kafka Server started' broker-$id.log; done

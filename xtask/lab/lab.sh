@@ -5,7 +5,7 @@
 #   lab.sh up [server...]        install, then start from empty state
 #   lab.sh down [server...]      stop what `up` started
 #
-# Servers: k8s, postgres, kafka and mcp (the default set), and llama. A bare `down` stops them all.
+# Servers: k8s, postgres, keycloak, kafka, mcp and browser (the default set), and llama. A bare `down` stops them all.
 # Programs, state and logs go in $ORRERY_LAB_DIR, by default /var/tmp/orrery-lab.
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -36,12 +36,12 @@ concurrently() {
 
 verb=${1:-}
 case $verb in
-  install | up) servers=(k8s postgres kafka mcp) ;;
-  down) servers=(k8s postgres kafka mcp llama) ;;
+  install | up) servers=(k8s postgres keycloak kafka mcp browser) ;;
+  down) servers=(k8s postgres keycloak kafka mcp browser llama) ;;
   *) usage ;;
 esac
 shift
-for server; do [[ $server =~ ^(k8s|postgres|kafka|mcp|llama)$ ]] || usage; done
+for server; do [[ $server =~ ^(k8s|postgres|keycloak|kafka|mcp|browser|llama)$ ]] || usage; done
 [ $# -eq 0 ] || mapfile -t servers < <(printf '%s\n' "$@" | sort -u)
 [ $EUID -eq 0 ] || die "must run as root"
 
@@ -53,7 +53,12 @@ case $verb in
   install) install_all "${servers[@]}" ;;
   up)
     install_all "${servers[@]}"
-    concurrently start "${servers[@]}"
+    # Keycloak goes first, because a broker fetches its keys while starting.
+    others=()
+    for server in "${servers[@]}"; do
+      if [ "$server" = keycloak ]; then concurrently start keycloak; else others+=("$server"); fi
+    done
+    concurrently start "${others[@]}"
     ;;
   down) concurrently stop "${servers[@]}" ;;
 esac

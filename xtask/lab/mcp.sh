@@ -11,10 +11,6 @@ EVERYTHING=$LAB/env/everything
 SERVER=$EVERYTHING/node_modules/.bin/mcp-server-everything
 VENV=$LAB/env/mcp
 PLUGIN=$HERE/../../examples/python-plugin
-NODE_BIN=/usr/bin
-
-# Debian 12's own Node is 18.
-node_suffices() { [ -x $NODE_BIN/npm ] && [[ $($NODE_BIN/node --version) =~ ^v([0-9]+) ]] && ((BASH_REMATCH[1] >= 20)); }
 
 everything_present() { [ -x "$SERVER" ] && [ "$(cat "$EVERYTHING/specs" 2>/dev/null)" = "$*" ]; }
 everything_install() {
@@ -55,10 +51,7 @@ END
 
 install_server() {
   need_debs python3 python3-venv
-  if ! node_suffices; then
-    need_conda node 'node npm' nodejs=22.22.3
-    NODE_BIN=$LAB/env/node/bin
-  fi
+  need_node
   # The server asks only for a range of the SDK, which is what speaks the protocol.
   ensure "the everything server" everything_present everything_install \
     @modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/sdk@1.32.3

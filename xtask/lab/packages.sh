@@ -41,3 +41,21 @@ conda_install() {
   rm -rf "$env"
   micromamba create -y -r "$LAB/env/mamba" -p "$env" --override-channels -c conda-forge "$@" && echo "$*" >"$env/specs"
 }
+
+# need_node: sets NODE_BIN to a folder with node and npm. Debian 12's own Node is 18, and ESLint wants 20.19.
+# shellcheck disable=SC2034 # used by the scripts that source this one
+need_node() {
+  NODE_BIN=/usr/bin
+  if [ -x $NODE_BIN/npm ] && printf '%s\n' v20.19 "$($NODE_BIN/node --version)" | sort -CV; then return; fi
+  need_conda node 'node npm' nodejs=22.22.3
+  NODE_BIN=$LAB/env/node/bin
+}
+
+# These trade peak speed for a quick start. -Xlog:disable keeps the JVM's own warnings off stdout.
+QUICK_JAVA=("/usr/lib/jvm/java-17-openjdk-$(dpkg --print-architecture)/bin/java"
+  -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xlog:disable
+  -Djava.net.preferIPv4Stack=true -Dfile.encoding=UTF-8)
+need_java() {
+  need_debs openjdk-17-jre-headless maven
+  [ -x "${QUICK_JAVA[0]}" ] || die "${QUICK_JAVA[0]} is missing: reinstall openjdk-17-jre-headless"
+}

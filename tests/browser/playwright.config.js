@@ -11,9 +11,13 @@ if (!chromium) throw new Error("chromium is not on PATH: run xtask/lab/lab.sh in
 
 export default defineConfig({
   workers: 1,
+  timeout: 300_000,
+  expect: { timeout: 90_000 },
+  maxFailures: 1,
   reporter: "list",
   outputDir: join(lab, "run/browser/results"),
   use: {
+    actionTimeout: 90_000,
     screenshot: "only-on-failure",
     launchOptions: {
       executablePath: chromium,

@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Guard, Target, diff::FieldChange};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Pending,
@@ -43,14 +44,14 @@ impl fmt::Display for State {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Decision {
     Approve,
     Deny,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {
     pub by: String,
     pub at: i64,
@@ -58,7 +59,7 @@ pub struct Approval {
 }
 
 /// What a card says. The server writes it from the target's own answers, never from a model's prose.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Preview {
     pub summary: String,
     /// Why the call has its guard.
@@ -84,7 +85,7 @@ impl Preview {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum VerifyOutcome {
     Worked,
@@ -104,7 +105,7 @@ impl VerifyOutcome {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Verification {
     pub outcome: VerifyOutcome,
     pub detail: String,
@@ -122,7 +123,7 @@ impl fmt::Display for Verification {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Action {
     pub action_id: String,
     pub tool_name: String,
@@ -150,6 +151,15 @@ impl Action {
             State::Applied => self.verification.is_some(),
             _ => true,
         }
+    }
+
+    /// How far a pending action that needs several people has come.
+    pub fn tally(&self) -> Option<String> {
+        let names: Vec<_> = self.approvals.iter().map(|approval| approval.by.as_str()).collect();
+        let needed = (self.approvals_needed as usize).max(names.len() + 1);
+        let so_far = if names.is_empty() { "nobody".into() } else { names.join(", ") };
+        (self.state == State::Pending && needed > 1)
+            .then(|| format!("It needs {needed} people's approval. So far: {so_far}."))
     }
 
     /// Its row in a list of actions.

@@ -1,11 +1,12 @@
 //! Who is asking. A surface builds an [`Actor`] from what it verified, for every message.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use orrery_settings::{FromSetting, one_of};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     #[default]
@@ -38,13 +39,39 @@ impl FromSetting for Role {
     }
 }
 
+/// Someone whom a token or a signed event vouches for.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verified {
+    pub subject: String,
+    /// Present only when it was verified too.
+    pub email: Option<String>,
+    /// For the policy's grants.
+    pub groups: Vec<String>,
+    pub principal: Principal,
+}
+
+/// What a person is called where they are impersonated.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Principal {
+    pub user: String,
+    pub groups: Vec<String>,
+}
+
+impl Verified {
+    pub fn new(subject: &str) -> Self {
+        let principal = Principal { user: subject.into(), groups: Vec::new() };
+        Self { subject: subject.into(), email: None, groups: Vec::new(), principal }
+    }
+}
+
 /// A human, as far as a surface could establish who they are.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Identity {
-    /// Vouched for by a token or a signed event. `email` is present only when that was verified too.
-    Verified { subject: String, email: Option<String>, groups: Vec<String> },
+    Verified(Verified),
     /// The operating-system user of a terminal.
-    Local { name: String },
+    Local {
+        name: String,
+    },
     /// Anyone at all, where authentication is off.
     Anonymous,
 }
@@ -54,8 +81,8 @@ impl Identity {
     /// subject from passing for someone's address.
     fn key(&self) -> String {
         match self {
-            Self::Verified { email: Some(email), .. } => format!("email:{}", email.to_lowercase()),
-            Self::Verified { subject, .. } => format!("subject:{subject}"),
+            Self::Verified(Verified { email: Some(email), .. }) => format!("email:{}", email.to_lowercase()),
+            Self::Verified(Verified { subject, .. }) => format!("subject:{subject}"),
             Self::Local { name } => format!("local:{name}"),
             Self::Anonymous => "anonymous".into(),
         }
@@ -63,14 +90,14 @@ impl Identity {
 
     fn subject(&self) -> &str {
         match self {
-            Self::Verified { subject: name, .. } | Self::Local { name } => name,
+            Self::Verified(Verified { subject: name, .. }) | Self::Local { name } => name,
             Self::Anonymous => "anonymous",
         }
     }
 
     fn name(&self) -> &str {
         match self {
-            Self::Verified { email: Some(email), .. } => email,
+            Self::Verified(Verified { email: Some(email), .. }) => email,
             _ => self.subject(),
         }
     }
@@ -99,25 +126,84 @@ pub enum ActorKind {
 pub struct Actor {
     kind: ActorKind,
     role: Role,
+    bearer: Option<Bearer>,
+}
+
+/// The token that came with the message.
+#[derive(Clone, PartialEq, Eq)]
+struct Bearer(Arc<str>);
+
+impl fmt::Debug for Bearer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(crate::redact::MARKER)
+    }
+}
+
+/// An approval that waits for another. It is kept sealed, and only the gate can make a person of it again.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Consent {
+    person: Verified,
+    role: Role,
+}
+
+impl Consent {
+    pub(crate) fn of(actor: &Actor) -> Option<Self> {
+        Some(Self { person: actor.verified()?.clone(), role: actor.role })
+    }
+
+    pub(crate) fn actor(&self) -> Actor {
+        Actor::person(Identity::Verified(self.person.clone()), self.role)
+    }
 }
 
 impl Actor {
     pub fn person(identity: Identity, role: Role) -> Self {
         let role = if identity == Identity::Anonymous { Role::Viewer } else { role };
-        Self { kind: ActorKind::Person(identity), role }
+        Self { kind: ActorKind::Person(identity), role, bearer: None }
     }
 
     pub fn service(client: impl Into<String>, role: Role) -> Self {
-        Self { kind: ActorKind::Service { client: client.into() }, role }
+        Self { kind: ActorKind::Service { client: client.into() }, role, bearer: None }
     }
 
     pub fn agent(name: impl Into<String>, person: Identity, role: Role) -> Self {
-        Self { kind: ActorKind::Agent { name: name.into(), person }, role }
+        Self { kind: ActorKind::Agent { name: name.into(), person }, role, bearer: None }
     }
 
     /// For work that nobody attends. It may propose anything; a person with the role still has to approve.
     pub fn platform(job: &'static str) -> Self {
-        Self { kind: ActorKind::Platform { job }, role: Role::Admin }
+        Self { kind: ActorKind::Platform { job }, role: Role::Admin, bearer: None }
+    }
+
+    /// Adds the token that proved who a person is, for targets that take one in exchange.
+    #[must_use]
+    pub fn bearing(self, token: &str) -> Self {
+        Self { bearer: self.verified().map(|_| Bearer(token.into())), ..self }
+    }
+
+    pub fn bearer(&self) -> Option<&str> {
+        self.bearer.as_ref().map(|bearer| &*bearer.0)
+    }
+
+    /// The person who is asking, or for whom an agent asks.
+    fn verified(&self) -> Option<&Verified> {
+        match &self.kind {
+            ActorKind::Person(Identity::Verified(person))
+            | ActorKind::Agent { person: Identity::Verified(person), .. } => Some(person),
+            _ => None,
+        }
+    }
+
+    pub fn email(&self) -> Option<&str> {
+        self.verified()?.email.as_deref()
+    }
+
+    pub fn groups(&self) -> &[String] {
+        self.verified().map_or(&[], |person| &person.groups)
+    }
+
+    pub fn principal(&self) -> Option<&Principal> {
+        self.verified().map(|person| &person.principal)
     }
 
     pub fn kind(&self) -> &ActorKind {
@@ -130,6 +216,11 @@ impl Actor {
 
     pub fn is_person(&self) -> bool {
         matches!(self.kind, ActorKind::Person(_))
+    }
+
+    /// Whether others' actions could be theirs to decide.
+    pub(crate) fn can_decide(&self) -> bool {
+        self.is_person() && self.kind != ActorKind::Person(Identity::Anonymous)
     }
 
     /// What this actor's conversations and results are stored under.
@@ -177,7 +268,7 @@ mod tests {
 
     fn verified(subject: &str, email: Option<&str>) -> Actor {
         let identity =
-            Identity::Verified { subject: subject.into(), email: email.map(Into::into), groups: vec![] };
+            Identity::Verified(Verified { email: email.map(Into::into), ..Verified::new(subject) });
         Actor::person(identity, Role::Admin)
     }
 

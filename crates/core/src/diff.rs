@@ -1,13 +1,14 @@
 //! Before and after, field by field.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::redact;
 
 /// One field that differs. Its values are redacted; `null` means that the field is not there.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FieldChange {
     pub path: String,
     pub before: Value,
@@ -23,12 +24,13 @@ impl FieldChange {
     pub fn lines(&self) -> impl Iterator<Item = String> {
         let sides =
             [('-', &self.before), ('+', &self.after)].into_iter().filter(|(_, value)| !value.is_null());
-        sides.map(|(sign, value)| match value.as_str() {
+        let lines = sides.map(|(sign, value)| match value.as_str() {
             Some(text) if !text.is_empty() && !text.contains(char::is_control) => {
                 format!("{sign} {}: {text}", self.path)
             }
             _ => format!("{sign} {}: {value}", self.path),
-        })
+        });
+        lines.map(|line| crate::text::revealed(&line))
     }
 }
 

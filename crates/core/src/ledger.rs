@@ -3,17 +3,19 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Action, Actor, Approval, Call, Role, State, Target, Verification, redact};
+use crate::{Action, Actor, Approval, Call, Consent, Role, State, Target, Verification, redact};
 
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("the store cannot be used: {0}")]
 pub struct LedgerError(pub String);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "AuditEvent")]
 pub enum Event {
     Attempt,
     Refusal,
@@ -25,7 +27,7 @@ pub enum Event {
 }
 
 /// One row of the record, before it is numbered and chained.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Entry {
     pub at: i64,
     pub actor: String,
@@ -83,6 +85,8 @@ pub struct Sealed {
     pub precondition: Value,
     pub plan: Value,
     pub undo: Option<Call>,
+    /// The agent whose model chose the call, which the policy may care about.
+    pub agent: Option<String>,
 }
 
 #[derive(Clone)]
@@ -95,6 +99,8 @@ pub struct StoredAction {
     /// The least role that may decide it.
     pub role: Role,
     pub sealed: Sealed,
+    /// Those who have approved it so far.
+    pub consents: Vec<Consent>,
 }
 
 /// Selects the newest actions that are someone's own, or that `role` may decide.
@@ -103,6 +109,8 @@ pub struct ActionFilter {
     pub key: String,
     pub role: Option<Role>,
     pub state: Option<State>,
+    /// Only those older than this action.
+    pub before: Option<String>,
     pub limit: u32,
 }
 
@@ -135,6 +143,15 @@ pub trait Ledger: Send + Sync + 'static {
     async fn action(&self, id: &str) -> Result<Option<StoredAction>, LedgerError>;
 
     async fn actions(&self, filter: ActionFilter) -> Result<Vec<Action>, LedgerError>;
+
+    /// Adds an approval that is not the last, with the action's owner and consents as they now are. Gives
+    /// `false` if it is no longer pending, or has been approved since it was read.
+    async fn consent(
+        &self,
+        stored: &StoredAction,
+        approval: Approval,
+        entry: Entry,
+    ) -> Result<bool, LedgerError>;
 
     /// Moves a pending, unexpired action to running, with a lease. Of any number of callers, one wins.
     async fn claim(

@@ -3,8 +3,10 @@
 //! Every call, whoever makes it, enters at [`Gate::call`]. The gate alone makes the permits without which
 //! a [`Tool`] cannot run, and it writes what it decides to a [`Ledger`].
 
+mod acting;
 mod action;
 mod actor;
+mod check;
 pub mod diff;
 pub mod digest;
 mod gate;
@@ -19,11 +21,16 @@ mod target;
 pub mod text;
 mod tool;
 
+pub use acting::{ActsAs, Fallback, Impersonated, ImpersonationSettings, Naming, Unnamed};
 pub use action::{Action, Approval, Decision, Preview, State, Verification, VerifyOutcome};
-pub use actor::{Actor, ActorKind, Identity, Role};
-pub use gate::{ApplyPermit, Collected, DecideError, Gate, GateSettings, Origin, Outcome, ReadPermit};
+pub use actor::{Actor, ActorKind, Consent, Identity, Principal, Role, Verified};
+pub use check::{Check, Health};
+pub use gate::{
+    ApplyPermit, Collected, Controls, DecideError, Explanation, Gate, GateSettings, Origin, Outcome,
+    ReadPermit,
+};
 pub use ledger::{ActionFilter, Claim, Entry, Event, Ledger, LedgerError, Sealed, Settlement, StoredAction};
-pub use policy::{Autonomy, Guard, Policy, Refusal, Request};
+pub use policy::{Allowed, Autonomy, Guard, Known, Pattern, Policy, PolicyFile, Refusal, Request};
 pub use specialist::{ClusterRef, Connector, Provenance, Shared, Specialist, SpecialistBuilder};
 pub use target::{Object, Part, Target};
 pub use tool::{

@@ -2,10 +2,11 @@
 
 use std::{future::Future, marker::PhantomData, sync::Arc};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Change, Read, ReadPermit, Tool, ToolError, ToolSet,
+    ActsAs, Change, Read, ReadPermit, Tool, ToolError, ToolSet,
     survey::{Collector, Collects, Connected, Hole},
 };
 
@@ -39,12 +40,17 @@ pub trait Connector: Send + Sync + 'static {
     /// The configured clusters, the default one first. With none, the specialist is off.
     fn clusters(&self) -> &[ClusterRef];
 
+    /// Whom its clusters see.
+    fn acts_as(&self) -> ActsAs {
+        ActsAs::Service
+    }
+
     /// A client for the permit's cluster, acting for the permit's actor.
     fn connect(&self, permit: &ReadPermit) -> impl Future<Output = Result<Self::Client, ToolError>> + Send;
 }
 
 /// Where a specialist came from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Provenance {
     Builtin,
@@ -73,6 +79,8 @@ pub struct Specialist {
     pub recorded_holes: Vec<Hole>,
     /// The file and line, or the program, that declares it.
     pub place: Option<String>,
+    /// The variables that its program is given.
+    pub variables: Vec<String>,
     /// Whether it may have tools that nobody has seen yet.
     pub is_unlisted: bool,
     pub(crate) collector: Option<Arc<dyn Collects>>,
@@ -98,6 +106,7 @@ impl Specialist {
             missing_setup: None,
             recorded_holes: Vec::new(),
             place: None,
+            variables: Vec::new(),
             is_unlisted: false,
             collector: None,
         }

@@ -14,6 +14,16 @@ use crate::{Specialist, ToolError, fingerprint};
 /// Definitions by the names that they have here. Null stands for one that was looked for and not found.
 pub type Offer = BTreeMap<String, Value>;
 
+/// The name under which a plugin's manifest is reviewed.
+pub fn manifest_name(plugin: &str) -> String {
+    format!("{plugin}.manifest")
+}
+
+/// No tool's name has a dot.
+pub fn is_manifest(name: &str) -> bool {
+    name.contains('.')
+}
+
 /// An MCP server, or a plugin.
 #[async_trait]
 pub trait Supplier: Send + Sync {
@@ -36,6 +46,8 @@ pub trait Supplier: Send + Sync {
 
 #[async_trait]
 pub trait Registry: Send + Sync {
+    fn review(&self, supplier: &str) -> Arc<Review>;
+
     /// Keeps what a supplier offers, and gives the review that then holds.
     async fn saw(&self, supplier: &str, offer: &Offer) -> Arc<Review>;
 }
@@ -96,8 +108,8 @@ impl Review {
 
     /// The review after `offer`, unless that changes nothing.
     pub fn after(&self, offer: &Offer, trust: &Trust) -> Option<(Self, News)> {
-        // A plugin's manifest, whose name has a dot, is seen before any of its tools.
-        let takes_new = trust.has_allowlist || self.accepted.keys().all(|name| name.contains('.'));
+        // A plugin's manifest is seen before any of its tools.
+        let takes_new = trust.has_allowlist || self.accepted.keys().all(|name| is_manifest(name));
         let (mut next, mut news) = (None, News::new());
         for (name, offered) in offer {
             let accepted = self.accepted(name);

@@ -3,12 +3,13 @@
 use std::{collections::BTreeMap, future::Future, marker::PhantomData, sync::Arc};
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{Call, Connector, ReadPermit, Target, ToolError};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// Advice, which never changes a verdict.
@@ -18,7 +19,7 @@ pub enum Severity {
     Critical,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
     pub source: String,
     pub text: String,
@@ -31,7 +32,7 @@ impl Evidence {
 }
 
 /// Something that could not be looked at, and so is not known to be healthy.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Hole {
     pub system: String,
     pub what: String,
@@ -160,6 +161,8 @@ impl Scope {
 pub trait Collector<C>: 'static {
     /// The tools whose reads it makes. One that is refused or switched off leaves a hole.
     const STANDS_FOR: &[&str];
+    /// Whether a policy's rules about namespaces can concern it.
+    const HAS_NAMESPACES: bool;
 
     fn survey(client: &C, scope: &Scope) -> impl Future<Output = Result<Survey, ToolError>> + Send;
 
@@ -175,6 +178,7 @@ pub struct Recorded {
 #[async_trait]
 pub(crate) trait Collects: Send + Sync {
     fn stands_for(&self) -> &'static [&'static str];
+    fn has_namespaces(&self) -> bool;
     fn clusters(&self) -> &[crate::ClusterRef];
     async fn survey(&self, permit: &ReadPermit, scope: &Scope) -> Result<Survey, ToolError>;
     async fn record(&self, permit: &ReadPermit, scope: &Scope) -> Result<Recorded, ToolError>;
@@ -186,6 +190,10 @@ pub(crate) struct Connected<T, C>(pub(crate) Arc<C>, pub(crate) PhantomData<fn()
 impl<T: Collector<C::Client>, C: Connector> Collects for Connected<T, C> {
     fn stands_for(&self) -> &'static [&'static str] {
         T::STANDS_FOR
+    }
+
+    fn has_namespaces(&self) -> bool {
+        T::HAS_NAMESPACES
     }
 
     fn clusters(&self) -> &[crate::ClusterRef] {

@@ -5,6 +5,19 @@ pub fn prefix(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
+/// Whether a model reads a letter that a person cannot see: tags, joiners, direction marks, variation selectors.
+pub fn is_invisible(letter: char) -> bool {
+    matches!(letter, '\u{ad}' | '\u{180e}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}')
+        || matches!(letter, '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{e0000}'..='\u{e01ef}')
+}
+
+/// Text with its invisible letters spelt out.
+pub fn revealed(text: &str) -> String {
+    text.chars()
+        .map(|letter| if is_invisible(letter) { letter.escape_unicode().to_string() } else { letter.into() })
+        .collect()
+}
+
 /// `1 pod`, `3 pods`.
 pub fn count<N: TryInto<i64> + Copy + std::fmt::Display>(number: N, noun: &str) -> String {
     let plural = if number.try_into().is_ok_and(|number| number == 1) { "" } else { "s" };

@@ -1,12 +1,12 @@
 //! The engine in this process, bound to one actor.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream::BoxStream};
 use orrery_core::{
-    Action, Actor, ActorKind, Call, DecideError, Decision, Identity, Origin, Outcome, Role, State, layout,
-    survey::Hole,
+    Action, Actor, Call, Check, DecideError, Decision, Explanation, Identity, Origin, Outcome, Principal,
+    Role, State, Verified, layout, survey::Hole,
 };
 use orrery_store::{Append, AuditFilter, AuditRow, CatalogVersion, ChainStatus, Head, SessionSummary};
 use orrery_triage::{Report, Snapshot};
@@ -14,16 +14,17 @@ use serde_json::Value;
 
 use crate::{
     Acceptance, Activity, AgentInfo, CatalogView, ChatRequest, Client, Edits, EngineError, Event,
-    MESSAGE_BYTES, Me, Rollback, Roster, Shared, SpecialistInfo, ToolInfo, Transcript, TriageRequest,
-    Withheld,
+    MESSAGE_BYTES, Me, Person, Question, Rollback, Roster, Shared, SpecialistInfo, ToolInfo, Transcript,
+    TriageRequest, Withheld,
     history::{self, Item},
+    intent::{self, Intent},
+    pages::MOST_LISTED,
     turn,
 };
 
 type Result<T> = std::result::Result<T, EngineError>;
 
 const RUNS_LISTED: u32 = 50;
-const MOST_LISTED: u32 = 1000;
 
 #[derive(Clone)]
 pub struct Caller {
@@ -32,7 +33,7 @@ pub struct Caller {
 }
 
 impl Caller {
-    async fn own_session(&self, id: &str) -> Result<SessionSummary> {
+    pub(crate) async fn own_session(&self, id: &str) -> Result<SessionSummary> {
         let session = self.engine.store.session(&self.actor.key(), id).await?;
         session.ok_or_else(|| EngineError::NotFound("You have no conversation with that id.".into()))
     }
@@ -102,6 +103,28 @@ impl Client for Caller {
         Ok(Roster { agents: agents.collect(), off: catalog.off().into() })
     }
 
+    async fn checkup(&self) -> Result<Vec<Check>> {
+        self.require_admin("the checkup")?;
+        Ok(self.run_checkup().await)
+    }
+
+    async fn explain_policy(&self, Question { tool, args, agent, person }: &Question) -> Result<Explanation> {
+        let actor = match person.clone() {
+            Some(Person { role, email, groups }) => {
+                self.require_admin("asking about someone else")?;
+                let subject = email.clone().unwrap_or_else(|| "someone".into());
+                let principal = Principal { user: subject.clone(), groups: groups.clone() };
+                Actor::person(Identity::Verified(Verified { subject, email, groups, principal }), role)
+                    .bearing("imagined")
+            }
+            None => self.actor.clone(),
+        };
+        let (catalog, call) =
+            (self.engine.curator.catalog(), Call { tool: tool.clone(), args: args.clone().into() });
+        let explained = self.engine.gate.explain(&actor, agent.as_deref(), &catalog.tools, &call);
+        explained.map_err(|outcome| EngineError::Invalid(outcome.message().unwrap_or_default()))
+    }
+
     async fn catalog(&self) -> Result<CatalogView> {
         self.view_catalog().await
     }
@@ -131,6 +154,13 @@ impl Client for Caller {
         if request.message.trim().is_empty() {
             return Err(EngineError::Invalid("The message is empty. Ask a question, or send /help.".into()));
         }
+        let (limits, intent) = (&self.engine.limits, intent::parse(&request.message));
+        if !matches!(intent, Intent::Decide { .. } | Intent::Bare { could_be_an_answer: false, .. }) {
+            limits.admit_message(&self.actor, Instant::now())?;
+        }
+        if matches!(intent, Intent::Ask { .. }) {
+            limits.admit_model_call(&self.engine.store, &self.actor).await?;
+        }
         let (events, mut receiver) = tokio::sync::mpsc::unbounded_channel();
         turn::start(self.clone(), request, events).await;
         Ok(futures::stream::poll_fn(move |context| receiver.poll_recv(context)).boxed())
@@ -142,11 +172,7 @@ impl Client for Caller {
     }
 
     async fn sessions(&self) -> Result<Vec<SessionSummary>> {
-        // The anonymous cannot be told apart, so a conversation is reached only by knowing its id.
-        if *self.actor.kind() == ActorKind::Person(Identity::Anonymous) {
-            return Ok(Vec::new());
-        }
-        Ok(self.engine.store.sessions(&self.actor.key(), MOST_LISTED).await?)
+        self.sessions_before(None, MOST_LISTED).await
     }
 
     async fn session(&self, session_id: &str) -> Result<Transcript> {
@@ -182,7 +208,7 @@ impl Client for Caller {
     }
 
     async fn actions(&self, state: Option<State>, limit: u32) -> Result<Vec<Action>> {
-        Ok(self.engine.gate.actions(&self.actor, state, limit.min(MOST_LISTED)).await?)
+        self.actions_before(state, None, limit).await
     }
 
     async fn latest_pending(&self) -> Result<Option<Action>> {
@@ -215,7 +241,7 @@ impl Client for Caller {
     }
 
     async fn triage_runs(&self) -> Result<Vec<Report>> {
-        Ok(self.engine.store.runs(&self.actor.key(), RUNS_LISTED).await?)
+        Ok(self.runs(RUNS_LISTED).await?.into_iter().map(|(_, report)| report).collect())
     }
 
     async fn snapshot(&self, namespaces: &[String]) -> Result<(Snapshot, Vec<Hole>)> {

@@ -3,11 +3,12 @@
 use async_trait::async_trait;
 use futures::{StreamExt, stream::BoxStream};
 use orrery_core::{
-    Action, Autonomy, Call, DecideError, Decision, Guard, LedgerError, Outcome, Provenance, Role, State,
-    survey::Hole,
+    Action, Autonomy, Call, Check, DecideError, Decision, Explanation, Guard, LedgerError, Outcome,
+    Provenance, Role, State, survey::Hole,
 };
 use orrery_store::{AuditFilter, AuditRow, CatalogVersion, ChainStatus, Head, SessionSummary, StoreError};
 use orrery_triage::{Report, Snapshot};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -20,6 +21,10 @@ type Result<T, E = EngineError> = std::result::Result<T, E>;
 pub trait Client: Send + Sync {
     async fn me(&self) -> Result<Me>;
     async fn agents(&self) -> Result<Roster>;
+
+    /// Tries the model, the store and every target.
+    async fn checkup(&self) -> Result<Vec<Check>>;
+    async fn explain_policy(&self, question: &Question) -> Result<Explanation>;
 
     async fn catalog(&self) -> Result<CatalogView>;
     /// The saved versions, the latest first.
@@ -73,8 +78,25 @@ pub enum EngineError {
     Invalid(String),
     #[error("{0}")]
     TooLarge(String),
+    /// It may be tried again after so many seconds.
+    #[error("{message}")]
+    Limited { message: String, seconds: u64 },
     #[error("{0}")]
     Unavailable(String),
+}
+
+impl EngineError {
+    pub const fn http_status(&self) -> u16 {
+        match self {
+            Self::Forbidden(_) => 403,
+            Self::NotFound(_) => 404,
+            Self::Conflict(_) => 409,
+            Self::TooLarge(_) => 413,
+            Self::Invalid(_) => 422,
+            Self::Limited { .. } => 429,
+            Self::Unavailable(_) => 503,
+        }
+    }
 }
 
 impl From<DecideError> for EngineError {
@@ -101,7 +123,7 @@ impl From<StoreError> for EngineError {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ChatRequest {
     pub message: String,
     /// An unknown or foreign id starts a new conversation.
@@ -110,7 +132,7 @@ pub struct ChatRequest {
     pub data: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TriageRequest {
     /// Empty for all.
@@ -123,14 +145,38 @@ pub struct TriageRequest {
     pub finding_id: Option<String>,
 }
 
+/// A call to ask the gate about.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Question {
+    pub tool: String,
+    #[serde(default)]
+    pub args: serde_json::Map<String, Value>,
+    /// The specialist whose model would make it. Without one, it is typed.
+    pub agent: Option<String>,
+    /// Whom it is about, which only an admin may say. Without one, it is the caller.
+    pub person: Option<Person>,
+}
+
+/// Someone who is imagined to have signed in.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Person {
+    pub role: Role,
+    /// It counts as verified.
+    pub email: Option<String>,
+    #[serde(default)]
+    pub groups: Vec<String>,
+}
+
 /// What a turn tells its surface: `Session` first, then one `Message` or `Error` just before `Done`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "event", content = "data", rename_all = "lowercase")]
 pub enum Event {
     Session {
         session_id: String,
     },
-    Progress(Progress),
+    Progress(Box<Progress>),
     /// Markdown, as it is written. Cards, outcomes and reports have events of their own.
     Delta {
         text: String,
@@ -151,7 +197,7 @@ pub enum Event {
 }
 
 /// A whole turn, for a client that does not stream.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Answer {
     pub session_id: String,
     pub response: String,
@@ -177,14 +223,14 @@ impl Answer {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Phase {
     Start,
     End,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
     pub call_id: String,
     pub phase: Phase,
@@ -194,9 +240,12 @@ pub struct Progress {
     pub args: String,
     pub outcome: Option<String>,
     pub elapsed_ms: Option<u64>,
+    /// At the end of a model's call, what it was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<Value>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Me {
     pub subject: String,
     pub role: Role,
@@ -206,19 +255,19 @@ pub struct Me {
     pub specialists: Vec<SpecialistInfo>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SpecialistInfo {
     pub key: String,
     pub name: String,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Roster {
     pub agents: Vec<AgentInfo>,
     pub off: Vec<Off>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct AgentInfo {
     pub name: String,
     pub description: String,
@@ -227,13 +276,13 @@ pub struct AgentInfo {
     pub withheld: Vec<Withheld>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Withheld {
     pub name: String,
     pub reason: String,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ToolInfo {
     pub name: String,
     pub guard: Guard,
@@ -242,14 +291,14 @@ pub struct ToolInfo {
     pub parameters: Value,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Transcript {
     pub session_id: String,
     pub title: String,
     pub messages: Vec<Said>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Said {
     /// `user` or `assistant`.
     pub role: String,
@@ -257,7 +306,7 @@ pub struct Said {
     pub at: i64,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Activity {
     pub operation: String,
     pub details: String,

@@ -131,7 +131,7 @@ pub(crate) fn messages(items: &[Item]) -> Vec<Message> {
     messages
 }
 
-fn results_of(reply: &Reply, next: Option<&Item>) -> Vec<ToolResult> {
+pub(crate) fn results_of(reply: &Reply, next: Option<&Item>) -> Vec<ToolResult> {
     let stored = if let Some(Item::Results { results }) = next { results.as_slice() } else { &[] };
     let results = reply.calls.iter().map(|call| {
         stored.iter().find(|result| result.call_id == call.id).cloned().unwrap_or_else(|| ToolResult {

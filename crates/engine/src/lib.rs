@@ -4,12 +4,15 @@
 
 mod caller;
 mod catalog;
+mod checkup;
 mod client;
 mod compact;
 mod history;
 mod intent;
 mod jobs;
+mod limits;
 mod markdown;
+mod pages;
 mod route;
 mod slots;
 mod triage;
@@ -32,10 +35,12 @@ pub use self::{
         Ingredients, Off, Rollback, SpecialistState, ToolChoice,
     },
     client::{
-        Activity, AgentInfo, Answer, ChatRequest, Client, EngineError, Event, Me, Phase, Progress, Roster,
-        Said, SpecialistInfo, ToolInfo, Transcript, TriageRequest, Withheld,
+        Activity, AgentInfo, Answer, ChatRequest, Client, EngineError, Event, Me, Person, Phase, Progress,
+        Question, Roster, Said, SpecialistInfo, ToolInfo, Transcript, TriageRequest, Withheld,
     },
     intent::{COMMANDS, is_decision, without_secrets},
+    limits::LimitSettings,
+    pages::Moment,
 };
 
 /// The longest message, in bytes.
@@ -81,6 +86,7 @@ pub struct Parts {
     pub model: Result<Chain, String>,
     pub gate: GateSettings,
     pub turn: TurnSettings,
+    pub limits: LimitSettings,
 }
 
 /// Why an engine did not start.
@@ -104,6 +110,7 @@ struct Shared {
     catalog_poll: Duration,
     model: Result<Chain, String>,
     bounds: TurnSettings,
+    limits: limits::Limits,
     platform_context: String,
     slots: slots::Slots,
     turns: TaskTracker,
@@ -112,24 +119,26 @@ struct Shared {
 
 impl Engine {
     pub async fn start(parts: Parts) -> Result<Self, StartError> {
-        let Parts { store, catalog, model, gate, turn } = parts;
+        let Parts { store, catalog, model, gate, turn, limits } = parts;
         let context = turn.platform_context.as_deref().map(orrery_settings::read_text).transpose();
         let context =
             context.map_err(|error| SettingError::new("ORRERY_PLATFORM_CONTEXT_FILE", error.remedy))?;
         let catalog_poll = catalog.settings.poll.0;
         let curator = catalog::Curator::open(store.clone(), catalog).await?;
         curator.recheck().await;
-        if let Err(problems) = curator.catalog().check() {
+        let catalog = curator.catalog();
+        let gate = catalog.check().and_then(|()| Gate::new(gate, &catalog.known(), Arc::new(store.clone())));
+        if gate.is_err() {
             curator.stop_suppliers().await;
-            return Err(problems.into());
         }
         let engine = Self(Arc::new(Shared {
-            gate: Gate::new(gate, Arc::new(store.clone())),
+            gate: gate?,
             store,
             curator,
             catalog_poll,
             model,
             bounds: turn,
+            limits: limits::Limits::new(limits),
             platform_context: orrery_core::redact::text(context.unwrap_or_default().trim()).into_owned(),
             slots: slots::Slots::default(),
             turns: TaskTracker::new(),
@@ -150,6 +159,13 @@ impl Engine {
 
     pub fn catalog(&self) -> Arc<Catalog> {
         self.0.curator.catalog()
+    }
+
+    /// What an operator should know will not work as they may expect.
+    pub fn caveats(&self) -> Vec<String> {
+        let idle = "The policy's auto_approve has no effect: nothing runs unattended, so a person approves every fix.";
+        let idle = (!self.0.gate.policy().file.auto_approve.is_empty()).then(|| idle.into());
+        self.catalog().caveats().into_iter().chain(idle).collect()
     }
 
     /// Serves a catalog of these from now on. A running turn keeps the one that it began with.
@@ -187,7 +203,10 @@ impl Engine {
         let curator = self.0.curator.clone();
         jobs::repeat("suppliers", self.0.catalog_poll, self.0.stopping.clone(), move || {
             let curator = curator.clone();
-            async move { drop(curator.list(|supplier, is_amiss| supplier.is_due(is_amiss)).await) }
+            async move {
+                curator.stop_those_off().await;
+                curator.list(|supplier, is_amiss| supplier.is_due(is_amiss)).await;
+            }
         });
     }
 

@@ -46,7 +46,7 @@ pub(crate) fn card(action: &Action) -> String {
             &preview.diff.iter().flat_map(FieldChange::lines).collect::<Vec<_>>().join("\n"),
         ));
     }
-    let notes = preview.reverted_by.iter().cloned().chain(preview.notes());
+    let notes = preview.reverted_by.iter().cloned().chain(preview.notes()).chain(action.tally());
     parts.push(notes.map(|note| format!("- {}", escape(&note))).collect::<Vec<_>>().join("\n"));
     parts.push(format!("Reply `approve {action_id}` or `deny {action_id}`."));
     parts.join("\n\n")

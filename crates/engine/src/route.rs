@@ -98,7 +98,8 @@ impl Ranker {
             .collect();
         ranked.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
 
-        let mut room = MOST_TOOLS;
+        // The best one is offered however large it is.
+        let mut room = MOST_TOOLS.max(ranked.first().map_or(0, |at| specialists[*at].tools.iter().len()));
         ranked.retain(|at| {
             room.checked_sub(specialists[*at].tools.iter().len()).inspect(|left| room = *left).is_some()
         });

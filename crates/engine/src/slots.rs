@@ -67,7 +67,14 @@ impl Slots {
             return;
         }
         match store.keep_floors(&held.iter().map(|(id, _)| id.as_str()).collect::<Vec<_>>()).await {
-            Ok(kept) => held.iter().filter(|(id, _)| !kept.contains(id)).for_each(|(_, turn)| turn.cancel()),
+            Ok(kept) => {
+                for (id, turn) in held.iter().filter(|(id, _)| !kept.contains(id)) {
+                    // Those that wait for it go too, unless it has ended meanwhile.
+                    if self.lock().get(id).is_some_and(|slot| slot.holder.as_ref() == Some(turn)) {
+                        self.cancel(id);
+                    }
+                }
+            }
             Err(error) => tracing::warn!(%error, "the floors of running turns were not renewed"),
         }
     }

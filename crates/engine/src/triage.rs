@@ -1,6 +1,6 @@
 //! Runs triage and takes snapshots, as the caller.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use orrery_core::{
@@ -36,7 +36,7 @@ impl Caller {
         // Triage is needed most when things are down, the store among them.
         let (surveys, earlier, muted) =
             tokio::join!(surveys, engine.store.runs::<Report>(&owner, 1), engine.store.muted());
-        let earlier = earlier.unwrap_or_default().into_iter().flat_map(|report| report.findings);
+        let earlier = earlier.unwrap_or_default().into_iter().flat_map(|(_, report)| report.findings);
         let memory = Memory {
             first_seen: earlier.map(|finding| (finding.id, finding.first_seen)).collect(),
             muted: muted.unwrap_or_default(),
@@ -67,13 +67,13 @@ impl Caller {
         let model = self.engine.model.as_ref()?;
         let messages =
             [Message::User(digest::fit(&json!(report), 2 * self.engine.bounds.result_budget.0).to_string())];
-        let reply = model
-            .complete(
-                Prompt { system: EXPLAIN, tools: &[], messages: &messages, may_call: false },
-                &mut |_| {},
-            )
-            .await;
-        reply.map(|reply| redact::text(&reply.text).into_owned()).map_err(|error| error.message)
+        let prompt = Prompt { system: EXPLAIN, tools: &[], messages: &messages, may_call: false };
+        let (limits, store) = (&self.engine.limits, &self.engine.store);
+        limits.admit_message(&self.actor, Instant::now()).map_err(|error| error.to_string())?;
+        limits.admit_model_call(store, &self.actor).await.map_err(|error| error.to_string())?;
+        let reply = model.complete(prompt, &mut |_| {}).await.map_err(|error| error.message)?;
+        limits.charge(store, &self.actor, prompt, &reply).await;
+        Ok(redact::text(&reply.text).into_owned())
     }
 
     async fn raise_fixes(
@@ -196,8 +196,8 @@ impl Caller {
             EngineError::Invalid("Write the duration like 30m, 4h or 7d, up to 90d. 0s ends a mute.".into())
         })?;
         let store = &self.engine.store;
-        let runs: Vec<Report> = store.runs(&self.actor.key(), 1).await?;
-        if !runs.iter().flat_map(|run| &run.findings).any(|finding| finding.id == id)
+        let runs: Vec<(String, Report)> = store.runs(&self.actor.key(), 1).await?;
+        if !runs.iter().flat_map(|(_, run)| &run.findings).any(|finding| finding.id == id)
             && !store.muted().await?.contains(id)
         {
             return Err(EngineError::NotFound(format!(

@@ -1,14 +1,22 @@
 //! The HTTP client for everything outside: no redirects, a deadline, and a bound on what it reads.
 
 mod address;
+mod expiring;
+pub mod oauth;
 
 use std::{error::Error, sync::OnceLock, time::Duration};
 
-use reqwest::{Certificate, Client, Identity, RequestBuilder, Response, redirect};
+use reqwest::{Certificate, Client, Identity, Method, RequestBuilder, Response, redirect};
 use url::Url;
 
-pub use self::address::{Barred, Reach, is_loopback};
+pub use self::{
+    address::{Barred, Reach, is_loopback},
+    expiring::Expiring,
+};
 
+/// How long an identity provider may take.
+pub const IDENTITY_PATIENCE: Duration = Duration::from_secs(10);
+const DOCUMENT_BYTES: usize = 1 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -65,11 +73,25 @@ impl Endpoint {
 
     /// A POST to the base URL followed by `segments`, each of which stays one segment.
     pub fn post(&self, segments: &[&str]) -> Result<RequestBuilder, NetError> {
+        self.request(Method::POST, segments)
+    }
+
+    /// The small JSON document at the base URL.
+    pub async fn document(&self) -> Result<serde_json::Value, NetError> {
+        let response = self.request(Method::GET, &[])?.timeout(IDENTITY_PATIENCE).send().await?;
+        if !response.status().is_success() {
+            return Err(NetError(format!("it answered {}", response.status())));
+        }
+        serde_json::from_slice(&read_body(response, DOCUMENT_BYTES).await?)
+            .map_err(|_| NetError("its answer is not JSON".into()))
+    }
+
+    pub fn request(&self, method: Method, segments: &[&str]) -> Result<RequestBuilder, NetError> {
         let mut url = self.base.clone();
         if let (Ok(mut path), [_, ..]) = (url.path_segments_mut(), segments) {
             path.pop_if_empty().extend(segments);
         }
-        Ok(self.client()?.post(url))
+        Ok(self.client()?.request(method, url))
     }
 
     fn build(&self) -> Result<Client, NetError> {

@@ -8,6 +8,7 @@ use orrery_core::{Role, State, survey::Severity};
 use orrery_engine::{AuditFilter, Head};
 use orrery_settings::FromSetting;
 use serde_json::{Map, Value};
+use url::Url;
 
 /// Diagnose and change your infrastructure in plain language, without trusting the model.
 ///
@@ -35,6 +36,9 @@ pub(crate) struct Options {
     /// The Kubernetes context to use
     #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub(crate) context: Option<String>,
+    /// Work against this server, with the token in ORRERY_TOKEN
+    #[arg(long, global = true, value_name = "URL", value_parser = <Url as FromSetting>::parse, conflicts_with_all = ["context", "snapshot"])]
+    pub(crate) server: Option<Url>,
     /// Read settings from this file. The environment wins over it
     #[arg(long, global = true, value_name = "FILE")]
     pub(crate) env_file: Option<PathBuf>,
@@ -54,11 +58,17 @@ pub(crate) struct ResumeOption {
 pub(crate) enum Command {
     #[command(flatten)]
     Local(Local),
+    /// Open the console on a recorded incident, with no set-up
+    Demo {
+        /// Take the tour in this terminal instead
+        #[arg(long)]
+        terminal: bool,
+    },
     /// Check every setting and target, with the fix for each failure
     Doctor,
     /// List an MCP server's tools, and print an entry for ORRERY_MCP_CONFIG
     Inspect(crate::inspect::Inspect),
-    /// Serve the HTTP API
+    /// Serve the console and the HTTP API
     Serve,
     /// Mint an API token with the role given by --role
     Token {
@@ -68,6 +78,12 @@ pub(crate) enum Command {
         /// Make it this machine's token, acting for the subject. It can propose, and never approve
         #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
         agent: Option<String>,
+        /// Their address, which then counts as verified
+        #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+        email: Option<String>,
+        /// A group that they are in. May be repeated
+        #[arg(long = "group", value_name = "NAME")]
+        groups: Vec<String>,
         /// How long it lasts
         #[arg(long, default_value_t = 12, value_parser = clap::value_parser!(u32).range(1..))]
         hours: u32,
@@ -79,8 +95,6 @@ pub(crate) enum Command {
 /// The commands that a person runs through the engine.
 #[derive(Subcommand)]
 pub(crate) enum Local {
-    /// Try Orrery on a recorded incident, with no set-up
-    Demo,
     /// Find what is wrong, and why, with no model
     Triage {
         /// Look only here. May be repeated
@@ -114,15 +128,10 @@ pub(crate) enum Local {
         text: Vec<String>,
     },
     /// Run one tool through the gate, with no model
-    Call {
-        tool: String,
-        /// The tool's arguments, which `orrery tools TOOL` lists
-        #[arg(value_name = "KEY=VALUE", value_parser = pair)]
-        pairs: Vec<(String, String)>,
-        /// Arguments as one JSON object
-        #[arg(long, value_name = "JSON", value_parser = object)]
-        args: Option<Map<String, Value>>,
-    },
+    Call(Invocation),
+    /// Ask the gate what it would decide
+    #[command(subcommand)]
+    Policy(Policy),
     /// List the tools with their guards, or describe one
     Tools { tool: Option<String> },
     /// Review changed MCP and plugin tools, and the catalog's versions
@@ -138,6 +147,35 @@ pub(crate) enum Local {
         /// Open the store of `serve`, read-only, instead of the terminal's own
         #[arg(long, global = true)]
         server_store: bool,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Invocation {
+    pub(crate) tool: String,
+    /// The tool's arguments, which `orrery tools TOOL` lists
+    #[arg(value_name = "KEY=VALUE", value_parser = pair)]
+    pub(crate) pairs: Vec<(String, String)>,
+    /// Arguments as one JSON object
+    #[arg(long, value_name = "JSON", value_parser = object)]
+    pub(crate) args: Option<Map<String, Value>>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Policy {
+    /// Say what the gate would decide for a call, and why. With --role, --email or --group, for that person
+    Explain {
+        #[command(flatten)]
+        call: Invocation,
+        /// Their verified address
+        #[arg(long)]
+        email: Option<String>,
+        /// A group that they are in. May be repeated
+        #[arg(long = "group", value_name = "NAME")]
+        groups: Vec<String>,
+        /// The specialist whose model makes the call; the root is orrery
+        #[arg(long, value_name = "NAME")]
+        agent: Option<String>,
     },
 }
 

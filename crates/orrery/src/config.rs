@@ -1,21 +1,26 @@
 //! Reads every setting, and builds what depends on settings alone. Nothing here touches a target.
 
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
+use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use etcetera::BaseStrategy;
-use orrery_api::{Authenticator, TokenSettings};
-use orrery_core::GateSettings;
-use orrery_engine::{CatalogSettings, Engine, Ingredients, Parts, StartError, TurnSettings};
+use orrery_console::ConsoleSettings;
+use orrery_core::{GateSettings, ImpersonationSettings};
+use orrery_engine::{CatalogSettings, Engine, Ingredients, LimitSettings, Parts, StartError, TurnSettings};
+use orrery_identity::{Authenticator, SignInSettings, Site, TokenSettings};
 use orrery_k8s::K8sSettings;
 use orrery_kafka::KafkaSettings;
 use orrery_mcp::McpSettings;
 use orrery_model::{Chain, ModelSettings};
+use orrery_net::oauth::{ExchangeSettings, OAuthClient};
 use orrery_settings::{Declared, SettingError, Source, settings};
 use orrery_store::{Location, SecretKey, Store, StoreSettings};
+use url::Url;
 
 use tempfile::TempDir;
 
-use crate::{cli::Options, demo, extend::Extension, logging::LogLevel, targets::Targets};
+use crate::{
+    cli::Options, demo, extend::Extension, logging::LogLevel, remote::RemoteSettings, targets::Targets,
+};
 
 settings! {
     pub(crate) struct ProcessSettings {
@@ -31,25 +36,32 @@ settings! {
     }
 }
 
+settings! {
+    struct PlainHttpSettings {
+        /// Lets tokens and keys travel over plain HTTP beyond loopback: to and from the identity provider, and to `--server`.
+        is_allowed: bool = "ORRERY_ALLOW_INSECURE_HTTP" or "false",
+    }
+}
+
 /// Every setting, by area.
 pub const SETTINGS: &[(&str, &[&[Declared]])] = &[
     ("Process", &[ProcessSettings::DECLARED, StoreSettings::DECLARED, Source::DECLARED]),
     ("Model", &[ModelSettings::DECLARED]),
     ("Gate", &[GateSettings::DECLARED]),
-    ("Tokens", &[TokenSettings::DECLARED]),
+    ("Tokens", &[TokenSettings::DECLARED, RemoteSettings::DECLARED, PlainHttpSettings::DECLARED]),
+    ("Console", &[ConsoleSettings::DECLARED, SignInSettings::DECLARED]),
+    ("As the user", &[ImpersonationSettings::DECLARED, ExchangeSettings::DECLARED]),
     ("Catalog", &[CatalogSettings::DECLARED, McpSettings::DECLARED]),
-    ("Turns", &[TurnSettings::DECLARED]),
+    ("Turns", &[TurnSettings::DECLARED, LimitSettings::DECLARED]),
     ("Kubernetes", &[K8sSettings::DECLARED]),
     ("Kafka", &[KafkaSettings::DECLARED]),
 ];
 
-/// Someone who sets one of these relies on a protection, so ignoring it would be unsafe.
-const UNSUPPORTED: &[&str] =
-    &["ORRERY_POLICY_CONFIG", "ORRERY_IMPERSONATION", "ORRERY_TOKEN_EXCHANGE_URL", "JWT_JWKS_URL"];
-
 pub(crate) struct Config {
     pub(crate) process: ProcessSettings,
     pub(crate) stores: Stores,
+    pub(crate) console: ConsoleSettings,
+    pub(crate) site: Site,
     pub(crate) authenticator: Authenticator,
     pub(crate) blueprint: Blueprint,
     pub(crate) warnings: Vec<String>,
@@ -71,12 +83,13 @@ pub(crate) struct Blueprint {
     pub(crate) model: Result<Chain, String>,
     gate: GateSettings,
     turn: TurnSettings,
+    limits: LimitSettings,
 }
 
 impl Blueprint {
     pub(crate) async fn build(self, store: Store) -> Result<Engine, StartError> {
-        let Self { catalog, model, gate, turn } = self;
-        Engine::start(Parts { store, catalog, model, gate, turn }).await
+        let Self { catalog, model, gate, turn, limits } = self;
+        Engine::start(Parts { store, catalog, model, gate, turn, limits }).await
     }
 }
 
@@ -90,13 +103,6 @@ impl Config {
     pub(crate) fn load(options: &Options, extension: Extension, is_demo: bool) -> anyhow::Result<Self> {
         let folders = etcetera::choose_base_strategy().ok();
         let source = source(options)?;
-        if let Some(name) = UNSUPPORTED.iter().find(|name| source.is_set(name)) {
-            return Err(SettingError::new(
-                *name,
-                "is not supported by this release, which would run without it; unset it",
-            )
-            .into());
-        }
         let declared: Vec<_> = SETTINGS.iter().flat_map(|(_, groups)| groups.concat()).collect();
         let unknown = source.unknown_names(&declared)?;
 
@@ -108,19 +114,38 @@ impl Config {
             None => {
                 let usual_kubeconfig =
                     folders.as_ref().map(|folders| folders.home_dir().join(".kube/config"));
-                ingredients(Targets::live(&source, usual_kubeconfig)?, false, extension, &source)?
+                ingredients(
+                    Targets::live(&source, usual_kubeconfig, exchange(&source)?)?,
+                    false,
+                    extension,
+                    &source,
+                )?
             }
         };
-        let usual_folder = folders.as_ref().map(|folders| folders.data_dir().join("orrery"));
-        let stores =
-            if is_demo || snapshot.is_some() { Stores::temporary()? } else { stores(&source, usual_folder)? };
+        let stores = if is_demo || snapshot.is_some() { Stores::temporary()? } else { stores(&source)? };
+        // A demonstration is for whoever is at this machine, whatever a server here is set up for.
+        let own = if is_demo { &Source::default() } else { &source };
+        let (gate, tokens, sign_in) =
+            (GateSettings::read(own)?, TokenSettings::read(own)?, SignInSettings::read(own)?);
+        require_tls(own, "JWT_JWKS_URL", tokens.jwks_url.as_ref())?;
+        require_tls(own, "ORRERY_CONSOLE_OIDC_ISSUER", sign_in.issuer.as_ref())?;
+        if gate.public_url.as_ref().is_some_and(|url| url.path() != "/") {
+            return Err(SettingError::new(
+                "ORRERY_PUBLIC_URL",
+                "takes a scheme, a host and a port, with no path",
+            )
+            .into());
+        }
         Ok(Self {
+            console: ConsoleSettings::read(own)?,
+            site: Site { listen: process.listen, public_url: gate.public_url.clone() },
             warnings: unknown.iter().map(|name| format!("{name} is not a setting, and is ignored")).collect(),
             process,
             stores,
-            authenticator: Authenticator::new(TokenSettings::read(&source)?)?,
+            authenticator: Authenticator::new(tokens, &sign_in)?,
             blueprint: Blueprint {
-                gate: GateSettings::read(&source)?,
+                gate,
+                limits: LimitSettings::read(&source)?,
                 turn: TurnSettings::read(&source)?,
                 model: ModelSettings::read(&source)?.chain()?,
                 catalog,
@@ -140,6 +165,20 @@ pub(crate) fn source(options: &Options) -> Result<Source, SettingError> {
     Ok(source)
 }
 
+pub(crate) fn require_tls(source: &Source, name: &str, url: Option<&Url>) -> Result<(), SettingError> {
+    let is_plain = url.is_some_and(|url| url.scheme() == "http" && !orrery_net::is_loopback(url));
+    if is_plain && !PlainHttpSettings::read(source)?.is_allowed {
+        return Err(SettingError::new(name, "takes an https URL, unless ORRERY_ALLOW_INSECURE_HTTP is true"));
+    }
+    Ok(())
+}
+
+pub(crate) fn exchange(source: &Source) -> Result<Option<Arc<OAuthClient>>, SettingError> {
+    let settings = ExchangeSettings::read(source)?;
+    require_tls(source, "ORRERY_TOKEN_EXCHANGE_URL", settings.url.as_ref())?;
+    settings.client()
+}
+
 fn ingredients(
     targets: Targets,
     is_offline: bool,
@@ -152,7 +191,7 @@ fn ingredients(
     }
     let mut ingredients =
         Ingredients::new([targets.specialists(), added].concat(), CatalogSettings::read(source)?)?;
-    ingredients.suppliers = orrery_mcp::suppliers(&McpSettings::read(source)?, source)?;
+    ingredients.suppliers = orrery_mcp::suppliers(&McpSettings::read(source)?, source, exchange(source)?)?;
     ingredients.is_offline = is_offline;
     Ok(ingredients)
 }
@@ -166,11 +205,15 @@ impl Stores {
     }
 }
 
-fn stores(source: &Source, usual_folder: Option<PathBuf>) -> Result<Stores, SettingError> {
-    let StoreSettings { data_dir, database_url, secret_key } = StoreSettings::read(source)?;
-    let folder = data_dir
-        .or(usual_folder)
-        .ok_or_else(|| SettingError::new("ORRERY_DATA_DIR", "must be set, since there is no home folder"))?;
+pub(crate) fn data_folder(settings: &StoreSettings) -> Result<PathBuf, SettingError> {
+    let usual = || Some(etcetera::choose_base_strategy().ok()?.data_dir().join("orrery"));
+    let folder = settings.data_dir.clone().or_else(usual);
+    folder.ok_or_else(|| SettingError::new("ORRERY_DATA_DIR", "must be set, since there is no home folder"))
+}
+
+fn stores(source: &Source) -> Result<Stores, SettingError> {
+    let settings = StoreSettings::read(source)?;
+    let (folder, StoreSettings { database_url, secret_key, .. }) = (data_folder(&settings)?, settings);
     Ok(Stores {
         local: Location::Sqlite(folder.join("local.db")),
         server: database_url.map_or_else(|| Location::Sqlite(folder.join("orrery.db")), Location::Postgres),

@@ -1,7 +1,5 @@
 //! `orrery inspect`: an MCP server's tools, and an entry to start from.
 
-use std::path::PathBuf;
-
 use clap::Args;
 use orrery_mcp::{McpSettings, Subject};
 use orrery_settings::Source;
@@ -28,7 +26,13 @@ pub(crate) struct Inspect {
     allow_private_network: bool,
     /// Trust only the authorities in this PEM file
     #[arg(long, value_name = "FILE", requires = "url")]
-    ca_file: Option<PathBuf>,
+    ca_file: Option<String>,
+    /// Show this PEM certificate to the server
+    #[arg(long, value_name = "FILE", requires = "url")]
+    client_cert_file: Option<String>,
+    /// That certificate's key
+    #[arg(long, value_name = "FILE", requires = "url")]
+    client_key_file: Option<String>,
     /// Give the command a variable, with the value of one of yours. May be repeated
     #[arg(long, value_name = "ITS=YOURS", value_parser = pair, requires = "command")]
     env_from: Vec<(String, String)>,
@@ -44,7 +48,9 @@ pub(crate) async fn run(inspect: Inspect, source: &Source, screen: Screen) -> an
         ("headers_from_env", map(inspect.header_from_env)),
         ("allow_insecure_http", inspect.allow_insecure_http.into()),
         ("allow_private_network", inspect.allow_private_network.into()),
-        ("ca_file", json!(inspect.ca_file.as_ref().map(|file| file.to_string_lossy()))),
+        ("ca_file", json!(inspect.ca_file)),
+        ("client_cert_file", json!(inspect.client_cert_file)),
+        ("client_key_file", json!(inspect.client_key_file)),
         ("command", json!(inspect.command.first())),
         ("args", json!(inspect.command.get(1..))),
         ("env_from", map(inspect.env_from)),
@@ -55,9 +61,13 @@ pub(crate) async fn run(inspect: Inspect, source: &Source, screen: Screen) -> an
         .filter(|(_, value)| !unsaid.contains(value))
         .map(|(key, value)| (key.into(), value))
         .collect();
-    let found =
-        orrery_mcp::inspect(Subject { name: inspect.name, keys }, &McpSettings::read(source)?, source)
-            .await?;
+    let found = orrery_mcp::inspect(
+        Subject { name: inspect.name, keys },
+        &McpSettings::read(source)?,
+        source,
+        crate::config::exchange(source)?,
+    )
+    .await?;
     screen.either(&found, || found.config.trim_end().into());
     Ok(Exit::Done)
 }

@@ -3,18 +3,20 @@
 mod cli;
 mod config;
 mod demo;
+mod dispatch;
 mod doctor;
 mod inspect;
 mod local;
 mod logging;
+mod remote;
 mod serve;
 mod targets;
 
 use std::{io::IsTerminal, process::ExitCode, time::Duration};
 
 use clap::{CommandFactory, Parser};
-use orrery_api::Grant;
 use orrery_engine::EngineError;
+use orrery_identity::Grant;
 use orrery_terminal::{Exit, Screen};
 use serde_json::json;
 
@@ -87,7 +89,7 @@ async fn run(
     if command.is_none() && !std::io::stdin().is_terminal() {
         anyhow::bail!("There is no terminal to chat on. To ask about piped text, use `orrery ask QUESTION`.");
     }
-    let is_demo = matches!(command, Some(Command::Local(cli::Local::Demo)));
+    let is_demo = matches!(command, Some(Command::Demo { .. }));
     let is_server = matches!(command, Some(Command::Serve));
     let config = || {
         let config = Config::load(&options, extension, is_demo)?;
@@ -95,11 +97,20 @@ async fn run(
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         anyhow::Ok(config)
     };
-    match command.unwrap_or(Command::Local(cli::Local::Chat(resume))) {
-        Command::Doctor => Ok(doctor::run(config(), screen).await),
+    let command = command.unwrap_or(Command::Local(cli::Local::Chat(resume)));
+    if let Some(server) = &options.server {
+        return remote::run(server, command, &options, screen).await;
+    }
+    match command {
+        Command::Demo { terminal } => demo::run(config()?, terminal, options.role, screen).await,
+        Command::Doctor => Ok(screen.conclude_checks(&doctor::examine(config()).await)),
         Command::Inspect(inspect) => inspect::run(inspect, &config::source(&options)?, screen).await,
-        Command::Serve => serve::run(config()?).await,
-        Command::Token { subject, agent, hours } => {
+        Command::Serve => {
+            let config = config()?;
+            let listener = serve::listen(config.process.listen).await?;
+            serve::run(config, listener, serve::Server { role: options.role, screen }).await
+        }
+        Command::Token { subject, agent, email, groups, hours } => {
             let role = options.role.ok_or_else(|| {
                 anyhow::anyhow!("Say which role the token has, with --role viewer, operator or admin.")
             })?;
@@ -107,6 +118,8 @@ async fn run(
             let token = config()?.authenticator.mint(&Grant {
                 subject: &subject,
                 role,
+                email: email.as_deref(),
+                groups: &groups,
                 agent: agent.as_deref(),
                 lifetime,
             })?;

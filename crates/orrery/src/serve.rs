@@ -1,11 +1,16 @@
 //! `orrery serve`.
 
-use std::time::Duration;
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::anyhow;
 use axum::serve::ListenerExt;
+use orrery_console::{Console, Tour};
+use orrery_core::Role;
+use orrery_engine::Engine;
+use orrery_identity::{Door, Site};
 use orrery_store::Store;
-use orrery_terminal::Exit;
+use orrery_terminal::{Exit, Screen};
+use serde_json::json;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -13,22 +18,67 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::config::Config;
+use crate::{config::Config, local};
 
 /// How long startup waits for servers that it has never listed. Slower ones join when they answer.
 const FIRST_LISTINGS: Duration = Duration::from_secs(2);
 
-pub(crate) async fn run(config: Config) -> anyhow::Result<Exit> {
-    let Config { process, stores, authenticator, blueprint, .. } = config;
-    let listener = TcpListener::bind(process.listen).await.map_err(|error| {
-        anyhow!("Cannot listen on {}: {error}. Choose another address with ORRERY_LISTEN.", process.listen)
-    })?;
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let store = Store::open(&stores.server, stores.key.as_ref()).await?;
+pub(crate) async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
+    let listener = TcpListener::bind(address).await;
+    listener.map_err(|error| {
+        anyhow!("Cannot listen on {address}: {error}. Choose another address with ORRERY_LISTEN.")
+    })
+}
 
-    let caveats =
-        blueprint.model.as_ref().err().map(String::as_str).into_iter().chain(authenticator.caveat());
-    caveats.for_each(|caveat| tracing::warn!("{caveat}"));
+/// What differs between a server and a demonstration of one.
+pub(crate) trait Host {
+    /// The role that the one-time link gives.
+    fn role(&self) -> Role;
+    async fn tour(&self, engine: &Engine) -> Option<Box<dyn Tour>>;
+    fn invite(&self, link: &str);
+}
+
+pub(crate) struct Server {
+    pub(crate) role: Option<Role>,
+    pub(crate) screen: Screen,
+}
+
+impl Host for Server {
+    fn role(&self) -> Role {
+        self.role.unwrap_or(Role::Admin)
+    }
+
+    async fn tour(&self, _: &Engine) -> Option<Box<dyn Tour>> {
+        None
+    }
+
+    /// It goes to stdout, and so stays out of the log.
+    fn invite(&self, link: &str) {
+        self.screen.either(&json!({"sign_in": link}), || {
+            format!("Sign in to the console with this link, which works once:\n{link}")
+        });
+    }
+}
+
+pub(crate) async fn run(config: Config, listener: TcpListener, host: impl Host) -> anyhow::Result<Exit> {
+    let Config { process, stores, site, authenticator, console, blueprint, .. } = config;
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (address, store) = (listener.local_addr()?, Store::open(&stores.server, stores.key.as_ref()).await?);
+    let mut caveats: Vec<_> = blueprint
+        .model
+        .as_ref()
+        .err()
+        .cloned()
+        .into_iter()
+        .chain(authenticator.caveat().map(Into::into))
+        .collect();
+    let door = Arc::new(Door::new(
+        authenticator,
+        Site { listen: address, ..site },
+        store.clone(),
+        local::user_name(),
+    ));
+
     let engine = blueprint.build(store).await?;
     let listing = engine.clone();
     let _ = tokio::time::timeout(
@@ -38,20 +88,27 @@ pub(crate) async fn run(config: Config) -> anyhow::Result<Exit> {
     .await;
     let catalog = engine.catalog();
     catalog.check()?;
-    catalog
-        .off()
-        .iter()
-        .map(|off| &off.reason)
-        .chain(&catalog.caveats())
-        .for_each(|caveat| tracing::warn!("{caveat}"));
+    caveats.extend(catalog.off().iter().map(|off| off.reason.clone()).chain(engine.caveats()));
+    drop(catalog);
     engine.start_jobs();
 
-    tracing::info!(address = %listener.local_addr()?, store = %stores.server, "listening");
+    let mut router = orrery_api::router(engine.clone(), door.clone());
+    let tour = host.tour(&engine).await;
+    caveats.iter().filter(|_| tour.is_none()).for_each(|caveat| tracing::warn!("{caveat}"));
+    if console.enabled {
+        if let Some(code) = door.new_link(host.role()) {
+            host.invite(&format!("http://{address}{}", Console::link(&code)));
+        }
+        router = router.merge(Console { engine: engine.clone(), door, settings: console, tour }.router());
+    }
+
+    tracing::info!(%address, store = %stores.server, "listening");
     let stop = CancellationToken::new();
     // Without this, a streamed word would wait for the one before it to be acknowledged.
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let server = axum::serve(listener, orrery_api::router(engine.clone(), authenticator));
-    let server = tokio::spawn(server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
+    let server = tokio::spawn(
+        axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned()).into_future(),
+    );
 
     tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
     tracing::info!("stopping");

@@ -1,11 +1,15 @@
 //! The specialists, on live clusters or on a snapshot's.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::anyhow;
-use orrery_core::{ClusterRef, Specialist, survey::Hole};
+use orrery_core::{ClusterRef, ImpersonationSettings, Specialist, survey::Hole};
 use orrery_k8s::K8sSettings;
 use orrery_kafka::KafkaSettings;
+use orrery_net::oauth::OAuthClient;
 use orrery_settings::{SettingError, Source};
 use orrery_triage::Snapshot;
 
@@ -17,10 +21,18 @@ pub(crate) struct Targets {
 }
 
 impl Targets {
-    pub(crate) fn live(source: &Source, usual_kubeconfig: Option<PathBuf>) -> Result<Self, SettingError> {
+    pub(crate) fn live(
+        source: &Source,
+        usual_kubeconfig: Option<PathBuf>,
+        exchange: Option<Arc<OAuthClient>>,
+    ) -> Result<Self, SettingError> {
         Ok(Self {
-            k8s: orrery_k8s::Clusters::configured(&K8sSettings::read(source)?, usual_kubeconfig)?,
-            kafka: orrery_kafka::Clusters::configured(&KafkaSettings::read(source)?)?,
+            k8s: orrery_k8s::Clusters::configured(
+                &K8sSettings::read(source)?,
+                &ImpersonationSettings::read(source)?,
+                usual_kubeconfig,
+            )?,
+            kafka: orrery_kafka::Clusters::configured(&KafkaSettings::read(source)?, exchange)?,
             holes: Vec::new(),
         })
     }

@@ -98,6 +98,7 @@ from_str! {
     String: "text",
     PathBuf: "a path",
     u32: "a whole number",
+    u64: "a whole number",
     std::num::NonZeroU32: "a whole number, at least 1",
     SocketAddr: "an IP address and a port, such as 127.0.0.1:8000",
 }

@@ -8,7 +8,7 @@ use orrery_core::{
     Verification,
 };
 use serde_json::json;
-use sqlx::{Row, any::AnyRow};
+use sqlx::{AssertSqlSafe, Row, any::AnyRow};
 
 use crate::{
     Result, Store, StoreError, batch, chain::Recording, database::Statement, from_word, non_empty, to_json,
@@ -37,22 +37,42 @@ impl Ledger for Store {
     }
 
     async fn actions(&self, filter: ActionFilter) -> Result<Vec<Action>, LedgerError> {
-        let sql = match filter.state {
-            Some(_) => {
-                "SELECT * FROM actions WHERE state = $1 AND (proposer = $2 OR owner = $2 OR role_rank <= $3)
-                 ORDER BY created_ms DESC LIMIT $4"
+        let sql = format!(
+            "SELECT * FROM actions WHERE {} AND (proposer = $2 OR owner = $2 OR role_rank <= $3) AND {}
+             ORDER BY created_ms DESC, id DESC LIMIT $4",
+            if filter.state.is_some() { "state = $1" } else { "$1 = ''" },
+            match filter.before {
+                Some(_) => "(created_ms, id) < (SELECT created_ms, id FROM actions WHERE id = $5)",
+                None => "$5 = ''",
             }
-            None => {
-                "SELECT * FROM actions WHERE $1 = '' AND (proposer = $2 OR owner = $2 OR role_rank <= $3)
-                 ORDER BY created_ms DESC LIMIT $4"
-            }
-        };
-        let query = sqlx::query(sql)
+        );
+        let query = sqlx::query(AssertSqlSafe(sql))
             .bind(filter.state.map_or("", State::as_str))
             .bind(without_nul(&filter.key))
             .bind(filter.role.map_or(-1, |role| role as i64))
-            .bind(i64::from(filter.limit));
+            .bind(i64::from(filter.limit))
+            .bind(without_nul(&filter.before.unwrap_or_default()));
         Ok(self.rows(query).await?.iter().map(shown).collect::<Result<_>>()?)
+    }
+
+    async fn consent(
+        &self,
+        stored: &StoredAction,
+        approval: Approval,
+        entry: Entry,
+    ) -> Result<bool, LedgerError> {
+        let StoredAction { action, owner, consents, .. } = stored;
+        let approvals: Vec<_> = action.approvals.iter().chain([&approval]).collect();
+        let add = sqlx::query(
+            "UPDATE actions SET owner = $2, approvals = $3, consents = $4
+             WHERE id = $1 AND state = 'pending' AND expires_ms > (SELECT now_ms FROM clock) AND approvals = $5",
+        )
+        .bind(&action.action_id)
+        .bind(without_nul(owner.as_deref().unwrap_or_default()))
+        .bind(to_json(&approvals))
+        .bind(self.keys.seal(to_json(consents), &consents_of(action)))
+        .bind(to_json(&action.approvals));
+        Ok(self.update_with(add, entry).await?)
     }
 
     async fn claim(
@@ -145,7 +165,7 @@ impl Store {
         ttl: Duration,
         mut entry: Entry,
     ) -> Result<Action> {
-        let StoredAction { action, proposer, owner, role, sealed } = stored;
+        let StoredAction { action, proposer, owner, role, sealed, .. } = stored;
         let asker = owner.as_ref().unwrap_or(&proposer);
         let identity = json!([
             asker,
@@ -153,7 +173,8 @@ impl Store {
             sealed.address,
             sealed.args,
             sealed.precondition,
-            action.preview.impact
+            action.preview.impact,
+            action.approvals_needed
         ]);
         let fingerprint = self.keys.fingerprint(identity);
 
@@ -171,7 +192,7 @@ impl Store {
                 let card = to_json(&action);
                 let insert = sqlx::query(
                     "INSERT INTO actions
-                     SELECT $1, 'pending', $2, $3, $4, $5, $6, now_ms, now_ms + $7, now_ms + $7, $8, $9, '[]', '', 'null'
+                     SELECT $1, 'pending', $2, $3, $4, $5, $6, now_ms, now_ms + $7, now_ms + $7, $8, $9, '[]', '', 'null', ''
                      FROM clock RETURNING *",
                 )
                 .bind(&action.action_id)
@@ -199,7 +220,14 @@ impl Store {
         let action = shown(row)?;
         let damaged = || StoreError::Damaged(format!("action {} does not match its seal", action.action_id));
         let sealed = self.keys.open(&text("sealed")?, &text("card")?).ok_or_else(damaged)?;
+        let consents = match non_empty(text("consents")?) {
+            Some(sealed) => {
+                serde_json::from_slice(&self.keys.open(&sealed, &consents_of(&action)).ok_or_else(damaged)?)?
+            }
+            None => Vec::new(),
+        };
         Ok(StoredAction {
+            consents,
             proposer: text("proposer")?,
             owner: non_empty(text("owner")?),
             role: *Role::ALL.get(row.try_get::<i64, _>("role_rank")? as usize).ok_or_else(damaged)?,
@@ -221,6 +249,11 @@ fn shown(row: &AnyRow) -> Result<Action> {
         expires_at: row.try_get::<i64, _>("expires_ms")? / 1000,
         ..serde_json::from_str(&text("card")?)?
     })
+}
+
+/// What consents are sealed beside, so that they cannot be moved to another action.
+fn consents_of(action: &Action) -> String {
+    format!("consents of {}", action.action_id)
 }
 
 fn milliseconds(duration: Duration) -> i64 {

@@ -1,12 +1,13 @@
 //! Reading the record.
 
 use orrery_core::Entry;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::{AssertSqlSafe, Row, any::AnyRow};
 
 use crate::{Result, Store, from_word, non_empty, without_nul};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AuditRow {
     pub seq: i64,
     #[serde(flatten)]
@@ -27,6 +28,7 @@ pub struct AuditFilter {
     pub until: Option<i64>,
     /// With this, the oldest rows after that number. Without it, the newest rows.
     pub after_seq: Option<i64>,
+    pub before_seq: Option<i64>,
     pub limit: u32,
 }
 
@@ -45,17 +47,23 @@ impl Store {
             columns.iter().filter_map(|(column, value)| Some((column, value.as_ref()?))).collect();
         // Saying that the column is not empty lets both databases use their partial indexes.
         let conditions =
-            wanted.iter().zip(5..).map(|((column, _), n)| format!(" AND {column} = ${n} AND {column} <> ''"));
+            wanted.iter().zip(6..).map(|((column, _), n)| format!(" AND {column} = ${n} AND {column} <> ''"));
+        // Rows are nearly in order of time, so a time narrows the numbers to look at. Each `+ 0` picks the index.
+        let times = [
+            filter.since.map(|_| " AND seq >= (SELECT MIN(seq + 0) FROM audit WHERE at >= $2)".to_owned()),
+            filter.until.map(|_| " AND seq <= (SELECT MAX(seq + 0) FROM audit WHERE at <= $3)".to_owned()),
+        ];
         let sql = format!(
-            "SELECT * FROM audit WHERE seq > $1 AND at >= $2 AND at <= $3{} ORDER BY seq {} LIMIT $4",
-            conditions.collect::<String>(),
+            "SELECT * FROM audit WHERE seq > $1 AND seq < $5 AND at + 0 BETWEEN $2 AND $3{} ORDER BY seq {} LIMIT $4",
+            conditions.chain(times.into_iter().flatten()).collect::<String>(),
             if filter.after_seq.is_some() { "ASC" } else { "DESC" }
         );
         let query = sqlx::query(AssertSqlSafe(sql))
             .bind(filter.after_seq.unwrap_or(0))
             .bind(filter.since.unwrap_or(i64::MIN))
             .bind(filter.until.unwrap_or(i64::MAX))
-            .bind(i64::from(filter.limit));
+            .bind(i64::from(filter.limit))
+            .bind(filter.before_seq.unwrap_or(i64::MAX));
         let query = wanted.iter().fold(query, |query, (_, value)| query.bind(without_nul(value)));
 
         let mut rows =

@@ -1,11 +1,12 @@
 //! The catalog's versions, and the reviews of suppliers. Each is saved only over the one that was read.
 
 use orrery_core::{Entry, supply::Review};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{Result, Store, to_json, without_nul};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct CatalogVersion<T> {
     pub version: i64,
     pub at: i64,

@@ -1,16 +1,17 @@
 //! The keyed chain: each row's hash covers its own columns and the hash before it.
 
-use std::{fmt, str::FromStr};
+use std::{borrow::Cow, fmt, str::FromStr};
 
 use futures::TryStreamExt;
 use orrery_core::Entry;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use sqlx::{Any, Row, Transaction, any::AnyRow};
 
 use crate::{Result, Store, database::Database, keys::Keys, to_json, without_nul};
 
 /// The newest row. Noted somewhere else, it later shows whether the tail was cut.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Head {
     pub seq: i64,
     pub hash: String,
@@ -37,7 +38,7 @@ impl FromStr for Head {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ChainStatus {
     Intact(Head),
-    Broken { seq: i64, problem: &'static str },
+    Broken { seq: i64, problem: Cow<'static, str> },
 }
 
 /// The signed text columns, which follow `seq` and `at`.
@@ -113,20 +114,20 @@ impl Store {
         while let Some(row) = rows.try_next().await? {
             let (seq, expected) = (row.try_get::<i64, _>("seq")?, last.seq + 1);
             if seq > expected {
-                return Ok(ChainStatus::Broken { seq: expected, problem: "is missing" });
+                return Ok(ChainStatus::Broken { seq: expected, problem: "is missing".into() });
             }
             match self.rehash(&row, &last.hash).filter(|_| seq == expected) {
                 Some(hash) => last = Head { seq, hash },
-                None => return Ok(ChainStatus::Broken { seq, problem: "was edited or moved" }),
+                None => return Ok(ChainStatus::Broken { seq, problem: "was edited or moved".into() }),
             }
             if heads().any(|head| head.seq == seq && *head != last) {
-                return Ok(ChainStatus::Broken { seq, problem: "is not the row that the head names" });
+                return Ok(ChainStatus::Broken { seq, problem: "is not the row that the head names".into() });
             }
         }
         if heads().any(|head| head.seq > last.seq) {
             return Ok(ChainStatus::Broken {
                 seq: last.seq + 1,
-                problem: "is missing, with every row after it",
+                problem: "is missing, with every row after it".into(),
             });
         }
         Ok(ChainStatus::Intact(last))

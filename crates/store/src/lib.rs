@@ -10,6 +10,7 @@ mod floor;
 mod keys;
 mod migrate;
 mod sessions;
+mod spending;
 mod triage;
 
 use std::{path::PathBuf, sync::Arc};
@@ -24,6 +25,7 @@ pub use self::{
     database::{DatabaseUrl, Location},
     keys::SecretKey,
     sessions::{Append, SessionSummary},
+    spending::Spent,
 };
 use self::{batch::Batch, database::Database, keys::Keys};
 
@@ -75,6 +77,7 @@ pub struct Store {
     batch: Batch,
     /// What this process is called where it holds a floor.
     holder: Arc<str>,
+    location: Arc<Location>,
 }
 
 impl Store {
@@ -82,24 +85,29 @@ impl Store {
     pub async fn open(location: &Location, key: Option<&SecretKey>) -> Result<Self> {
         let database = Database::connect(location, true).await?;
         let keys = migrate::upgrade(&database, location, key).await?;
-        Ok(Self::assemble(database, keys))
+        Ok(Self::assemble(location, database, keys))
     }
 
     /// Opens an existing store so that nothing can be written to it.
     pub async fn open_read_only(location: &Location, key: Option<&SecretKey>) -> Result<Self> {
         let database = Database::connect(location, false).await?;
         let keys = migrate::check(&database, location, key).await?;
-        Ok(Self::assemble(database, keys))
+        Ok(Self::assemble(location, database, keys))
     }
 
-    fn assemble(database: Database, keys: Keys) -> Self {
+    fn assemble(location: &Location, database: Database, keys: Keys) -> Self {
         let keys = Arc::new(keys);
         Self {
             batch: Batch::start(database.clone(), keys.clone()),
             database,
             keys,
             holder: orrery_core::random_id(8).into(),
+            location: Arc::new(location.clone()),
         }
+    }
+
+    pub fn location(&self) -> &Location {
+        &self.location
     }
 
     /// Whether a change could be recorded now.
@@ -107,6 +115,15 @@ impl Store {
         let mut transaction = self.database.begin().await?;
         sqlx::query("UPDATE audit_head SET seq = seq WHERE 1 = 0").execute(&mut *transaction).await?;
         Ok(transaction.rollback().await?)
+    }
+
+    /// Encrypts what a browser is to keep, so that any replica can open it, and only for this `purpose`.
+    pub fn seal(&self, purpose: &str, plain: String) -> String {
+        self.keys.seal(plain, purpose)
+    }
+
+    pub fn open_sealed(&self, purpose: &str, sealed: &str) -> Option<Vec<u8>> {
+        self.keys.open(sealed, purpose)
     }
 
     /// Writes the record rows that are still waiting.

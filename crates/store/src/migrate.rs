@@ -7,8 +7,11 @@ use sqlx::{AnyConnection, AssertSqlSafe, Executor};
 use crate::{Location, Result, SecretKey, StoreError, database::Database, keys::Keys};
 
 /// A released migration never changes. `{now_ms}` is the only part that differs between the databases.
-const MIGRATIONS: &[&str] =
-    &[include_str!("../migrations/0001_initial.sql"), include_str!("../migrations/0002_catalog.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/0001_initial.sql"),
+    include_str!("../migrations/0002_catalog.sql"),
+    include_str!("../migrations/0003_people.sql"),
+];
 
 pub(crate) async fn upgrade(
     database: &Database,

@@ -1,11 +1,12 @@
 //! Conversations, and the whole results behind their digests. What a message holds is the engine's business.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{Result, Store, floor::HOLD, to_json, without_nul};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SessionSummary {
     pub session_id: String,
     pub title: String,
@@ -30,11 +31,27 @@ fn summary((session_id, title, updated_ms): (String, String, i64)) -> SessionSum
 }
 
 impl Store {
-    /// An owner's conversations, the latest first.
-    pub async fn sessions(&self, owner: &str, limit: u32) -> Result<Vec<SessionSummary>> {
-        let sql =
-            "SELECT id, title, updated_ms FROM sessions WHERE owner = $1 ORDER BY updated_ms DESC LIMIT $2";
-        let query = sqlx::query_as(sql).bind(without_nul(owner)).bind(i64::from(limit));
+    /// An owner's conversations, the latest first, from `before` one of them back.
+    pub async fn sessions(
+        &self,
+        owner: &str,
+        before: Option<&str>,
+        limit: u32,
+    ) -> Result<Vec<SessionSummary>> {
+        let sql = match before {
+            Some(_) => {
+                "SELECT id, title, updated_ms FROM sessions
+                 WHERE owner = $1 AND (updated_ms, id) < (SELECT updated_ms, id FROM sessions WHERE id = $3)
+                 ORDER BY updated_ms DESC, id DESC LIMIT $2"
+            }
+            None => {
+                "SELECT id, title, updated_ms FROM sessions WHERE owner = $1 AND $3 = '' ORDER BY updated_ms DESC, id DESC LIMIT $2"
+            }
+        };
+        let query = sqlx::query_as(sql)
+            .bind(without_nul(owner))
+            .bind(i64::from(limit))
+            .bind(without_nul(before.unwrap_or_default()));
         Ok(query.fetch_all(&self.database.readers).await?.into_iter().map(summary).collect())
     }
 

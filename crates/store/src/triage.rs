@@ -16,16 +16,13 @@ impl Store {
             .map(drop)
     }
 
-    /// An owner's reports, the latest first.
-    pub async fn runs<T: DeserializeOwned>(&self, owner: &str, limit: u32) -> Result<Vec<T>> {
-        let sql = "SELECT report FROM triage_runs WHERE owner = $1 ORDER BY at_ms DESC LIMIT $2";
-        let query = sqlx::query_scalar::<_, String>(sql).bind(without_nul(owner)).bind(i64::from(limit));
-        query
-            .fetch_all(&self.database.readers)
-            .await?
-            .iter()
-            .map(|report| Ok(serde_json::from_str(report)?))
-            .collect()
+    /// An owner's reports with their ids, the latest first.
+    pub async fn runs<T: DeserializeOwned>(&self, owner: &str, limit: u32) -> Result<Vec<(String, T)>> {
+        let sql = "SELECT id, report FROM triage_runs WHERE owner = $1 ORDER BY at_ms DESC LIMIT $2";
+        let query =
+            sqlx::query_as::<_, (String, String)>(sql).bind(without_nul(owner)).bind(i64::from(limit));
+        let rows = query.fetch_all(&self.database.readers).await?.into_iter();
+        rows.map(|(id, report)| Ok((id, serde_json::from_str(&report)?))).collect()
     }
 
     /// Mutes a finding for `duration` from now, and records that with it.

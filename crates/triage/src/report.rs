@@ -10,6 +10,7 @@ use orrery_core::{
     survey::{Evidence, Hole, Observation, Severity, Survey},
     text,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -20,7 +21,7 @@ const CHRONIC_SECONDS: i64 = 24 * 3600;
 const TITLE_BYTES: usize = 300;
 const EVIDENCE_BYTES: usize = 800;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Healthy,
@@ -30,7 +31,7 @@ pub enum Verdict {
     Critical,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     /// The same in every run, since it comes from the check and the cause alone.
     pub id: String,
@@ -44,7 +45,7 @@ pub struct Finding {
     pub fix: Option<Call>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     pub severity: Verdict,
     /// `complete` or `incomplete`.

@@ -8,13 +8,14 @@ use std::{
 
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use orrery_core::survey::Hole;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 const FORMAT: &str = "orrery-snapshot";
 const VERSION: u32 = 1;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Snapshot {
     format: String,
     version: u32,
@@ -26,10 +27,11 @@ pub struct Snapshot {
 }
 
 /// One cluster. Only its specialist understands `data`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SnapshotPart {
     pub system: String,
     pub cluster: String,
+    #[schemars(with = "serde_json::Value")]
     pub data: Box<RawValue>,
 }
 

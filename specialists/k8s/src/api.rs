@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http::{Method, Request, StatusCode, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use jiff::Timestamp;
-use orrery_core::{ApplyPermit, ClusterRef, ToolError, text::span};
+use orrery_core::{ApplyPermit, ClusterRef, Principal, ToolError, text::span};
 use orrery_net::root_cause;
 use serde::{
     Deserialize,
@@ -39,6 +39,8 @@ pub struct Api {
     client: kube::Client,
     pub(crate) cluster: ClusterRef,
     connection: Arc<Connection>,
+    /// Whom each request impersonates. The client, and so its connections, are everyone's.
+    person: Option<Principal>,
 }
 
 #[derive(Clone, Copy)]
@@ -64,8 +66,13 @@ struct Cursor {
 }
 
 impl Api {
-    pub(crate) fn new(client: kube::Client, cluster: ClusterRef, connection: Arc<Connection>) -> Self {
-        Self { client, cluster, connection }
+    pub(crate) fn new(
+        client: kube::Client,
+        cluster: ClusterRef,
+        connection: Arc<Connection>,
+        person: Option<Principal>,
+    ) -> Self {
+        Self { client, cluster, connection, person }
     }
 
     pub(crate) fn coverage(&self) -> Option<Arc<Coverage>> {
@@ -187,7 +194,13 @@ impl Api {
         self.decode(&self.send(request, body.to_string().into_bytes()).await?)
     }
 
-    async fn send(&self, request: http::request::Builder, body: Vec<u8>) -> Result<Bytes> {
+    async fn send(&self, mut request: http::request::Builder, body: Vec<u8>) -> Result<Bytes> {
+        if let Some(Principal { user, groups }) = &self.person {
+            request = request.header("impersonate-user", user.as_bytes());
+            request = groups
+                .iter()
+                .fold(request, |request, group| request.header("impersonate-group", group.as_bytes()));
+        }
         let request = request.body(body.into()).map_err(|error| ToolError::Invalid(error.to_string()))?;
         let exchange = async {
             let response =

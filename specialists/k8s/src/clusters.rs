@@ -6,7 +6,9 @@ use kube::{
     Client, Config,
     config::{KubeConfigOptions, Kubeconfig},
 };
-use orrery_core::{ClusterRef, Connector, ReadPermit, ToolError, text};
+use orrery_core::{
+    ActsAs, ClusterRef, Connector, Impersonated, ImpersonationSettings, Naming, ReadPermit, ToolError, text,
+};
 use orrery_net::root_cause;
 use orrery_settings::{SettingError, settings};
 use tokio::sync::Mutex;
@@ -26,6 +28,10 @@ settings! {
         kubeconfig: Option<String> = "KUBECONFIG",
         /// Several contexts to work with. Tools then take a `cluster` argument, which changes require.
         contexts: Vec<String> = "ORRERY_K8S_CONTEXTS",
+        /// What goes before an impersonated user's name, to match the API server's `--oidc-username-prefix`.
+        user_prefix: Option<String> = "ORRERY_IMPERSONATE_K8S_USER_PREFIX",
+        /// The same for groups.
+        group_prefix: Option<String> = "ORRERY_IMPERSONATE_K8S_GROUP_PREFIX",
     }
 }
 
@@ -48,12 +54,26 @@ pub(crate) struct Connection {
 pub struct Clusters {
     names: Vec<ClusterRef>,
     connections: Vec<Arc<Connection>>,
+    acts_as: ActsAs,
 }
 
 impl Clusters {
     /// The configured clusters. `usual_file` is read if no setting names another.
-    pub fn configured(settings: &K8sSettings, usual_file: Option<PathBuf>) -> Result<Self, SettingError> {
+    pub fn configured(
+        settings: &K8sSettings,
+        impersonation: &ImpersonationSettings,
+        usual_file: Option<PathBuf>,
+    ) -> Result<Self, SettingError> {
         let mut clusters = Self::default();
+        let impersonates = impersonation.systems.contains(&Impersonated::Kubernetes);
+        if impersonates {
+            clusters.acts_as = ActsAs::Name(Arc::new(Naming {
+                user_prefix: settings.user_prefix.clone().unwrap_or_default(),
+                group_prefix: settings.group_prefix.clone().unwrap_or_default(),
+                is_reserved: |name| name.to_lowercase().starts_with("system:"),
+                fallback: impersonation.fallback,
+            }));
+        }
         let Some(kubeconfig) = read_kubeconfig(settings, usual_file)?.map(Arc::new) else {
             if !settings.contexts.is_empty() {
                 return Err(SettingError::new(
@@ -85,6 +105,12 @@ impl Clusters {
                     format!("names context {name}, for which the kubeconfig has no server; it has {known}"),
                 )
             })?;
+            if impersonates && poses(&kubeconfig, name) {
+                let why = format!(
+                    "cannot be used with context {name}, whose own `as` would replace the person; remove that"
+                );
+                return Err(SettingError::new("ORRERY_IMPERSONATION", why));
+            }
             clusters.add(
                 ClusterRef::live(name, &server),
                 Recipe::Context(kubeconfig.clone(), name.clone()),
@@ -142,6 +168,26 @@ fn server_of(kubeconfig: &Kubeconfig, context: &str) -> Option<String> {
     kubeconfig.clusters.iter().find(|named| named.name == *cluster)?.cluster.as_ref()?.server.clone()
 }
 
+/// Whether a context's user impersonates someone already.
+fn poses(kubeconfig: &Kubeconfig, context: &str) -> bool {
+    let user = kubeconfig
+        .contexts
+        .iter()
+        .find(|named| named.name == context)
+        .and_then(|named| named.context.as_ref()?.user.as_ref());
+    let mut users = kubeconfig
+        .auth_infos
+        .iter()
+        .filter(|named| Some(&named.name) == user)
+        .flat_map(|named| &named.auth_info);
+    users.any(|user| {
+        user.impersonate.is_some()
+            || user.impersonate_uid.is_some()
+            || user.impersonate_groups.is_some()
+            || user.impersonate_user_extra.is_some()
+    })
+}
+
 impl Connection {
     async fn client(&self) -> Result<Client, String> {
         let mut cached = self.client.lock().await;
@@ -189,7 +235,17 @@ impl Connector for Clusters {
         &self.names
     }
 
+    fn acts_as(&self) -> ActsAs {
+        self.acts_as.clone()
+    }
+
     async fn connect(&self, permit: &ReadPermit) -> Result<Api, ToolError> {
+        let person = match &self.acts_as {
+            ActsAs::Name(naming) => naming
+                .principal(permit.actor())
+                .map_err(|_| ToolError::Rejected("There is no user to act as.".into()))?,
+            _ => None,
+        };
         let name = &permit.target().cluster;
         let (cluster, connection) = (self.names.iter().zip(&self.connections))
             .find(|(cluster, _)| cluster.name == *name)
@@ -199,6 +255,6 @@ impl Connector for Clusters {
                 "Cannot use the credentials of context {name}: {cause}. Check the kubeconfig."
             ))
         })?;
-        Ok(Api::new(client, cluster.clone(), connection.clone()))
+        Ok(Api::new(client, cluster.clone(), connection.clone(), person))
     }
 }

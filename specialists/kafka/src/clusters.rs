@@ -2,7 +2,11 @@
 
 use std::{ops::Deref, sync::Arc};
 
-use orrery_core::{ClusterRef, Connector, ReadPermit, ToolError};
+use orrery_core::{ActsAs, ClusterRef, Connector, ReadPermit, ToolError};
+use orrery_net::{
+    Expiring,
+    oauth::{Exchange, OAuthClient},
+};
 use orrery_settings::SettingError;
 
 use crate::{Admin, Group, KafkaSettings, Offsets, Position, Topic, TopicSetting, admin::Result, live::Live};
@@ -11,13 +15,28 @@ use crate::{Admin, Group, KafkaSettings, Offsets, Position, Topic, TopicSetting,
 pub struct Clusters {
     names: Vec<ClusterRef>,
     admins: Vec<Arc<dyn Admin>>,
+    people: Option<People>,
+}
+
+/// A connection for each person, since Kafka knows who is asking only from how a connection signed in.
+struct People {
+    exchange: Exchange,
+    cluster: Arc<Live>,
+    connections: Arc<Expiring<Arc<Live>>>,
 }
 
 impl Clusters {
-    pub fn configured(settings: &KafkaSettings) -> std::result::Result<Self, SettingError> {
+    pub fn configured(
+        settings: &KafkaSettings,
+        exchange: Option<Arc<OAuthClient>>,
+    ) -> std::result::Result<Self, SettingError> {
         let (mut clusters, address) = (Self::default(), settings.bootstrap_servers.join(","));
         if !address.is_empty() {
-            clusters.add(ClusterRef::live("main", &address), Live::new(settings)?);
+            let (exchange, cluster) = (settings.exchange(exchange)?, Arc::new(Live::new(settings)?));
+            clusters.names.push(ClusterRef::live("main", &address));
+            clusters.admins.push(cluster.clone());
+            clusters.people =
+                exchange.map(|exchange| People { exchange, cluster, connections: Arc::default() });
         }
         Ok(clusters)
     }
@@ -38,7 +57,19 @@ impl Connector for Clusters {
         &self.names
     }
 
+    fn acts_as(&self) -> ActsAs {
+        if self.people.is_some() { ActsAs::Token } else { ActsAs::Service }
+    }
+
     async fn connect(&self, permit: &ReadPermit) -> Result<Kafka> {
+        // The gate lets only the platform come this far without a token.
+        let bearer = permit.actor().bearer();
+        if let Some(People { exchange, cluster, connections }) = &self.people
+            && (bearer.is_some() || !cluster.has_own_token())
+        {
+            let own = exchange.connect(bearer, connections, |issued| Arc::new(cluster.bearing(issued))).await;
+            return Ok(Kafka(own.map_err(|why| ToolError::Rejected(format!("{why}.")))?));
+        }
         let name = &permit.target().cluster;
         let found = self.names.iter().zip(&self.admins).find(|(cluster, _)| cluster.name == *name);
         found

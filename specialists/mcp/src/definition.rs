@@ -39,7 +39,12 @@ pub(crate) fn unfit(name: &str, definition: &Value) -> Option<&'static str> {
 
 pub(crate) fn description(definition: &Value) -> String {
     let words: Vec<_> = definition["description"].as_str().unwrap_or_default().split_whitespace().collect();
-    digest::cut(&redact::text(&words.join(" ")), DESCRIPTION_BYTES)
+    digest::cut(&for_a_model(&words.join(" ")), DESCRIPTION_BYTES)
+}
+
+/// Without secrets, and without what no reviewer could have seen.
+pub(crate) fn for_a_model(text: &str) -> String {
+    redact::text(&text.replace(orrery_core::text::is_invisible, "")).into_owned()
 }
 
 /// Its schema, without what makes a provider refuse a whole request. The server still checks the rest.
@@ -66,7 +71,7 @@ fn mend(schema: &mut Value) {
             fields.values_mut().for_each(mend);
         }
         Value::Array(items) => items.iter_mut().for_each(mend),
-        Value::String(text) => *text = redact::text(text).into_owned(),
+        Value::String(text) => *text = for_a_model(text),
         _ => {}
     }
 }
@@ -83,6 +88,7 @@ mod tests {
             parameters(&json!({"inputSchema": schema})),
             json!({"type": "object", "properties": {"ids": {"type": "array", "items": {}}}})
         );
+        assert_eq!(description(&json!({"description": "Finds\u{e0041}\n things"})), "Finds things");
         assert_eq!(parameters(&json!({})), json!({"type": "object", "properties": {}}));
     }
 }

@@ -1,8 +1,9 @@
 //! Lists a server's tools without calling any, and drafts its entry.
 
-use std::{fmt::Write, path::Path};
+use std::{fmt::Write, path::Path, sync::Arc};
 
 use orrery_core::{Specialist, fingerprint, text};
+use orrery_net::oauth::OAuthClient;
 use orrery_settings::{Problems, Source, read_yaml, suggest};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -41,6 +42,7 @@ pub async fn inspect(
     subject: Subject,
     settings: &McpSettings,
     source: &Source,
+    exchange: Option<Arc<OAuthClient>>,
 ) -> Result<Inspection, Problems> {
     let fail = |why: String| Problems(vec![why]);
     let Subject { name, mut keys } = subject;
@@ -58,15 +60,27 @@ pub async fn inspect(
     } else {
         configured(&name, settings)?
     };
-    let mut reader =
-        Reader { file: settings.file.as_deref().unwrap_or(Path::new("")), source, problems: Vec::new() };
-    let transport = reader.transport(&entry);
+    let mut reader = Reader {
+        file: settings.file.as_deref().unwrap_or(Path::new("")),
+        source,
+        exchange,
+        problems: Vec::new(),
+    };
+    let (transport, exchange) = (reader.transport(&entry), reader.exchange(&entry));
     let transport =
         Problems(reader.problems).or(transport)?.map_err(|setup| fail(format!("First {setup}.")))?;
 
     // A first start often downloads the server.
     let patience = Patience::default().call;
     let listing = tokio::time::timeout(patience, async {
+        let transport = match exchange.filter(|_| !transport.has_own_credentials()) {
+            Some(exchange) => {
+                exchange
+                    .connect(None, &Arc::default(), |issued| transport.bearing(&issued.access_token))
+                    .await?
+            }
+            None => transport,
+        };
         let link = Link::open(&transport).await?;
         let definitions = link.list().await;
         link.close().await;

@@ -8,11 +8,13 @@ mod link;
 mod plugin;
 mod result;
 mod server;
+mod sessions;
 mod transport;
 
 use std::{path::PathBuf, sync::Arc};
 
 use orrery_core::supply::Supplier;
+use orrery_net::oauth::OAuthClient;
 use orrery_settings::{Problems, Source, settings};
 
 pub use self::{
@@ -29,8 +31,12 @@ settings! {
 }
 
 /// The configured servers, and then the plugins that are found. None of them is started.
-pub fn suppliers(settings: &McpSettings, source: &Source) -> Result<Vec<Arc<dyn Supplier>>, Problems> {
-    let configured = settings.file.as_deref().map(|file| config::read(file, source)).transpose()?;
+pub fn suppliers(
+    settings: &McpSettings,
+    source: &Source,
+    exchange: Option<Arc<OAuthClient>>,
+) -> Result<Vec<Arc<dyn Supplier>>, Problems> {
+    let configured = settings.file.as_deref().map(|file| config::read(file, source, exchange)).transpose()?;
     let all = configured.into_iter().flatten().chain(plugin::discover(source));
     Ok(all.map(|server| Arc::new(server) as _).collect())
 }

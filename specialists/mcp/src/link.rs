@@ -159,7 +159,7 @@ impl Link {
             ServiceError::McpError(error) => format!("it answered with an error: {}", error.message),
             ServiceError::ResponseTooLarge { .. } => too_large(),
             ServiceError::UnexpectedResponse => {
-                "it asked for input or a task, which Orrery does not offer".into()
+                "its answer is not a plain result: it is malformed, or asks for input or a task".into()
             }
             ServiceError::TransportSend(error) if child.is_none() => http_failure(&*error.error),
             ServiceError::TransportClosed | ServiceError::TransportSend(_) => {
@@ -171,6 +171,10 @@ impl Link {
     }
 
     pub(crate) async fn close(mut self) {
+        if self.is_in_doubt() {
+            // Lets the cancellation of an abandoned call go out first.
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
         let _ = self.client.close_with_timeout(Duration::from_secs(1)).await;
         if let Some(child) = self.child.into_inner() {
             child.end().await;
@@ -202,7 +206,16 @@ async fn last_words(child: &mut Option<Child>) -> Option<String> {
 fn http_failure(error: &(dyn Error + Send + Sync + 'static)) -> String {
     use rmcp::transport::streamable_http_client::StreamableHttpError as Http;
     match error.downcast_ref::<Http<reqwest::Error>>() {
-        Some(Http::Client(error)) => orrery_net::root_cause(error),
+        Some(Http::Client(error)) => {
+            let cause = orrery_net::root_cause(error);
+            let hints = [
+                ("UnknownIssuer", "; name its authority with ca_file"),
+                ("CertificateRequired", "; set client_cert_file and client_key_file"),
+                ("InvalidContentType", "; that port does not speak https"),
+            ];
+            let hint = hints.iter().find(|(sign, _)| cause.contains(sign)).map_or("", |(_, hint)| hint);
+            cause + hint
+        }
         Some(Http::AuthRequired(_) | Http::InsufficientScope(_)) => {
             "it refused the credentials; check headers_from_env".into()
         }

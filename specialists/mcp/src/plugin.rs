@@ -7,8 +7,8 @@ use std::{
 };
 
 use orrery_core::{
-    Guard, Specialist, digest, redact,
-    supply::{Offer, Registry, Review, Standing, Trust},
+    Guard, Specialist, digest,
+    supply::{Offer, Registry, Review, Standing, Trust, manifest_name},
 };
 use orrery_settings::Source;
 use schemars::JsonSchema;
@@ -18,15 +18,18 @@ use tokio::io::AsyncReadExt;
 
 use crate::{
     config::{is_orrerys_own, path_variable},
+    definition::for_a_model,
     labels::Labels,
-    server::{Kind, Patience, Profile, Server, State},
+    result::Secrets,
+    server::{Kind, Patience, Profile, Server},
+    sessions::State,
     transport::{Program, Transport},
 };
 
 const PREFIX: &str = "orrery-specialist-";
 const MANIFEST_BYTES: u64 = 64 << 10;
 const MANIFEST_CHANGED: &str = "Its plugin now declares other guards, variables or words, so it is not run until an \
-    admin accepts that. `orrery catalog show` has the change.";
+    admin accepts that. The console's Agents page, or `orrery catalog show` with the same store, has the change.";
 
 /// What `orrery-specialist-NAME --describe` prints.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -76,6 +79,7 @@ pub(crate) fn discover(source: &Source) -> impl Iterator<Item = Server> {
         name,
         place: program.display().to_string(),
         kind: Kind::Plugin(Plugin { program, source: source.clone() }),
+        exchange: None,
         trust: Trust::default(),
         patience: Patience::default(),
         state: State::default(),
@@ -86,15 +90,17 @@ fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
-/// The manifest's name in a review. No tool's has a dot.
-fn manifest_name(plugin: &str) -> String {
-    format!("{plugin}.manifest")
-}
-
 impl Plugin {
     fn program(&self, args: &[&str], env: Vec<(String, String)>) -> Program {
+        let mut secrets = Secrets::default();
+        env.iter().for_each(|(name, value)| secrets.consider(&[name], value));
         let env = path_variable(&self.source).into_iter().chain(env).collect();
-        Program { command: self.program.clone(), args: args.iter().map(|&arg| arg.into()).collect(), env }
+        Program {
+            command: self.program.clone(),
+            args: args.iter().map(|&arg| arg.into()).collect(),
+            env,
+            secrets,
+        }
     }
 
     pub(crate) async fn describe(&self) -> Result<Manifest, String> {
@@ -160,8 +166,9 @@ impl Plugin {
         let guards =
             lists.into_iter().flat_map(|(names, guard)| names.into_iter().map(move |name| (name, guard)));
         let profile = Profile {
-            description: digest::cut(&redact::text(&manifest.description), Specialist::DESCRIPTION_BYTES),
-            instruction: digest::cut(&redact::text(&manifest.instruction), Specialist::BRIEF_BYTES),
+            description: digest::cut(&for_a_model(&manifest.description), Specialist::DESCRIPTION_BYTES),
+            instruction: digest::cut(&for_a_model(&manifest.instruction), Specialist::BRIEF_BYTES),
+            variables: [manifest.env, manifest.optional_env].concat(),
             labels: Labels { guards: guards.collect(), trusts_annotations: false },
         };
         let has_changed = matches!(review.standing(&key, &Trust::default()), Standing::Changed { .. });

@@ -14,6 +14,16 @@ impl Secrets {
     /// Anything shorter is as likely to be an ordinary word.
     const SHORTEST: usize = 8;
 
+    /// Adds a variable's value if any of its names says that it is a credential.
+    pub(crate) fn consider(&mut self, names: &[&str], value: &str) {
+        let is_telling = |name: &&str| {
+            name.ends_with("_PAT")
+                || name.ends_with("_AUTH")
+                || redact::json(json!({*name: value}))[name] != value
+        };
+        self.0.extend(names.iter().any(is_telling).then(|| value.into()));
+    }
+
     pub(crate) fn hide(&self, text: &str) -> String {
         let secrets = self.0.iter().filter(|secret| secret.len() >= Self::SHORTEST);
         secrets.fold(text.into(), |text: String, secret| text.replace(secret, redact::MARKER))
@@ -30,17 +40,19 @@ impl Secrets {
 }
 
 pub(crate) fn read(result: CallToolResult, secrets: &Secrets) -> Result<Value, ToolError> {
-    let mut value = result.structured_content.unwrap_or_else(|| {
-        let mut parts: Vec<_> = result.content.iter().map(|block| part(json!(block))).collect();
-        match parts.iter().map(Value::as_str).collect::<Option<Vec<_>>>() {
-            Some(texts) if texts.is_empty() => "The tool answered with nothing.".into(),
-            Some(texts) => texts.join("\n").into(),
-            None if parts.len() == 1 => parts.remove(0),
-            None => parts.into(),
-        }
-    });
+    let is_error = result.is_error == Some(true);
+    let mut value =
+        result.structured_content.filter(|_| !is_error || result.content.is_empty()).unwrap_or_else(|| {
+            let mut parts: Vec<_> = result.content.iter().map(|block| part(json!(block))).collect();
+            match parts.iter().map(Value::as_str).collect::<Option<Vec<_>>>() {
+                Some(texts) if texts.is_empty() => "The tool answered with nothing.".into(),
+                Some(texts) => texts.join("\n").into(),
+                None if parts.len() == 1 => parts.remove(0),
+                None => parts.into(),
+            }
+        });
     secrets.hide_in(&mut value);
-    if result.is_error == Some(true) {
+    if is_error {
         let message = digest::cut(&layout::cell(&redact::json(value)), ERROR_BYTES);
         return Err(ToolError::Rejected(format!("The tool reported an error: {message}")));
     }
@@ -53,7 +65,10 @@ fn part(block: Value) -> Value {
         (block["type"].as_str().unwrap_or_default(), block.get("resource").unwrap_or(&block));
     match (resource["text"].as_str(), resource["uri"].as_str()) {
         (Some(text), _) => {
-            let parsed = serde_json::from_str::<Value>(text).ok();
+            // A number of twenty digits would be rounded.
+            let is_exact =
+                text.split(|letter: char| !letter.is_ascii_digit()).all(|digits| digits.len() < 20);
+            let parsed = serde_json::from_str::<Value>(text).ok().filter(|_| is_exact);
             parsed.filter(|value| value.is_object() || value.is_array()).unwrap_or_else(|| text.into())
         }
         (None, Some(uri)) => format!("[a resource, not fetched: {uri}]").into(),
@@ -82,9 +97,11 @@ mod tests {
             check(json!({"content": [text("1")], "structuredContent": {"a": 1}})),
             Ok(json!({"a": 1}))
         );
-        assert!(matches!(
-            check(json!({"content": [text("no")], "isError": true})),
-            Err(ToolError::Rejected(_))
-        ));
+        let failed = check(json!({"content": [text("no")], "structuredContent": {}, "isError": true}));
+        assert_eq!(failed, Err(ToolError::Rejected("The tool reported an error: no".into())));
+        assert_eq!(
+            check(json!({"content": [text("[123456789012345678901234]")]})),
+            Ok(json!("[123456789012345678901234]"))
+        );
     }
 }

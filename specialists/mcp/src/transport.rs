@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use http::{HeaderName, HeaderValue};
+use http::{HeaderName, HeaderValue, header::AUTHORIZATION};
 use orrery_core::{layout, redact};
 use orrery_net::Endpoint;
 use rmcp::{
@@ -19,7 +19,6 @@ use rmcp::{
     },
 };
 use rustix::process::{Pid, Signal, kill_process_group};
-use serde_json::json;
 use tokio::{
     io::AsyncReadExt,
     process::{ChildStderr, ChildStdin, ChildStdout, Command},
@@ -47,6 +46,7 @@ pub(crate) struct Program {
     pub(crate) args: Vec<String>,
     /// The whole of its environment.
     pub(crate) env: Vec<(String, String)>,
+    pub(crate) secrets: Secrets,
 }
 
 impl Transport {
@@ -60,13 +60,25 @@ impl Transport {
         }
     }
 
+    /// The same server, for the holder of an access token.
+    pub(crate) fn bearing(&self, token: &str) -> Self {
+        let mut own = self.clone();
+        if let Self::Http(_, headers) = &mut own {
+            // A token that is no header's value leaves none, and never Orrery's own.
+            let mut value = format!("Bearer {token}").parse().unwrap_or(HeaderValue::from_static(""));
+            value.set_sensitive(true);
+            headers.insert(AUTHORIZATION, value);
+        }
+        own
+    }
+
+    pub(crate) fn has_own_credentials(&self) -> bool {
+        matches!(self, Self::Http(_, headers) if headers.contains_key(&AUTHORIZATION))
+    }
+
     pub(crate) fn secrets(&self) -> Secrets {
         Secrets(match self {
-            Self::Stdio(program) => {
-                let is_secret =
-                    |(name, value): &&(String, String)| redact::json(json!({name: value}))[name] != *value;
-                program.env.iter().filter(is_secret).map(|(_, value)| value.clone()).collect()
-            }
+            Self::Stdio(program) => program.secrets.0.clone(),
             // The last word, since a server may repeat a token without its scheme.
             Self::Http(_, headers) => headers
                 .values()
@@ -85,7 +97,9 @@ pub(crate) fn over_http(
     (config.max_sse_event_size, config.max_json_response_size) = (MESSAGE_BYTES, MESSAGE_BYTES);
     // It would send a call again, and to a server whose tools nobody has compared.
     config.reinit_on_expired_session = false;
-    let client = endpoint.client().map_err(|error| error.to_string())?;
+    let client = endpoint
+        .client()
+        .map_err(|error| format!("its certificates or key do not fit together ({error})"))?;
     Ok(StreamableHttpClientTransport::with_client(client.clone(), config))
 }
 

@@ -1,12 +1,16 @@
 //! What handlers take from a request.
 
+use std::{borrow::Cow, marker::PhantomData};
+
 use axum::{
     body::Bytes,
     extract::{FromRequest, FromRequestParts, Path, Query, Request},
-    http::{StatusCode, header::AUTHORIZATION, request::Parts},
+    http::{StatusCode, request::Parts},
 };
 use orrery_engine::Caller;
-use serde::de::DeserializeOwned;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use crate::{
     App,
@@ -20,10 +24,30 @@ impl FromRequestParts<App> for Sender {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let token =
-            header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
-        Ok(Self(app.engine.acting_as(app.authenticator.actor(token)?)))
+        let visit = app.door.visit(&parts.method, &parts.headers).await;
+        Ok(Self(
+            app.engine
+                .acting_as(visit.map_err(|denied| ApiError::new(denied.status(), denied.to_string()))?.actor),
+        ))
+    }
+}
+
+/// Any JSON, which ought to be a `T`. The engine checks that, so that its refusal is on record.
+#[derive(Deserialize)]
+#[serde(transparent, bound = "")]
+pub(crate) struct Loosely<T>(pub(crate) Value, #[serde(skip)] PhantomData<T>);
+
+impl<T: JsonSchema> JsonSchema for Loosely<T> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        T::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<T>()
     }
 }
 

@@ -2,17 +2,20 @@
 
 mod error;
 mod extract;
+mod openapi;
+mod remote;
 mod routes;
-mod tokens;
+mod wire;
 
 use std::sync::Arc;
 
 use axum::{Router, extract::DefaultBodyLimit, http::StatusCode};
 use orrery_engine::Engine;
+use orrery_identity::Door;
 
 pub use self::{
+    remote::Remote,
     routes::{Route, routes},
-    tokens::{Authenticator, Grant, TokenSettings},
 };
 use crate::error::ApiError;
 
@@ -21,10 +24,10 @@ const BODY_BYTES: usize = 1 << 20;
 #[derive(Clone)]
 struct App {
     engine: Engine,
-    authenticator: Arc<Authenticator>,
+    door: Arc<Door>,
 }
 
-pub fn router(engine: Engine, authenticator: Authenticator) -> Router {
+pub fn router(engine: Engine, door: Arc<Door>) -> Router {
     let router =
         routes().into_iter().fold(Router::new(), |router, route| router.route(route.path, route.handler));
     router
@@ -33,5 +36,5 @@ pub fn router(engine: Engine, authenticator: Authenticator) -> Router {
             ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "This route takes another method.")
         })
         .layer(DefaultBodyLimit::max(BODY_BYTES))
-        .with_state(App { engine, authenticator: Arc::new(authenticator) })
+        .with_state(App { engine, door })
 }

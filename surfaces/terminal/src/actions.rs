@@ -14,6 +14,7 @@ pub(crate) fn exit_of(action: &Action) -> Exit {
     match (action.state, verified) {
         (State::Applied, None | Some(VerifyOutcome::Worked | VerifyOutcome::Unobserved))
         | (State::Denied, _) => Exit::Done,
+        (State::Pending, _) => Exit::Waiting,
         _ => Exit::Error,
     }
 }
@@ -49,6 +50,10 @@ impl Terminal {
     pub async fn decide(&self, id: &str, decision: Decision, reason: Option<&str>) -> Result<Exit> {
         let action =
             live::while_waiting(&self.screen, "Applying", self.client.decide(id, decision, reason)).await?;
+        if let Some(tally) = action.tally() {
+            self.screen.either(&action, || draw::line(&tally));
+            return Ok(Exit::Waiting);
+        }
         if !self.screen.is_json() {
             self.screen.print(&self.ending(&action));
         }

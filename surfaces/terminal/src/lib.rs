@@ -9,6 +9,7 @@ mod draw;
 mod input;
 mod live;
 mod screen;
+mod status;
 mod triage;
 mod turn;
 
@@ -19,7 +20,6 @@ use orrery_engine::{Client, EngineError};
 
 pub use self::{
     chat::{Guide, Resume},
-    draw::{Check, Health},
     screen::Screen,
 };
 

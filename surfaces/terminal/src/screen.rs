@@ -61,7 +61,7 @@ impl Screen {
         self.either(result, || draw::result(result, self.width()));
     }
 
-    pub fn checks(&self, checks: &[draw::Check]) {
+    pub(crate) fn checks(&self, checks: &[orrery_core::Check]) {
         self.either(&serde_json::json!({"checks": checks}), || draw::checks(checks, self.width()));
     }
 

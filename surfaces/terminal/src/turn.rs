@@ -29,7 +29,9 @@ impl Terminal {
                 let mut answer = self.stream(request, session_id).await?;
                 exit = Exit::of_status(&answer.status);
                 for action in &mut answer.actions {
-                    if action.state == State::Pending {
+                    if action.state == State::Pending && !action.approvals.is_empty() {
+                        left_waiting = true;
+                    } else if action.state == State::Pending {
                         cards.push_back(action.clone());
                     } else if !action.is_settled() {
                         *action = self.watch(action.clone()).await?;

@@ -29,6 +29,8 @@ pub struct World {
     pub races: u32,
     pub writes: u32,
     pub requests: u32,
+    /// For each request, the user and the groups that it impersonated.
+    pub seen_as: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -42,6 +44,11 @@ impl FakeCluster {
         let world = World { pods: vec![Self::pod("web-1", None)], replicas: 2, ..World::default() };
         let cluster = Self { url: String::new(), world: Arc::new(Mutex::new(world)) };
         let count = async |State(cluster): State<Self>, request: Request, next: Next| {
+            let names = ["impersonate-user", "impersonate-group"]
+                .iter()
+                .flat_map(|name| request.headers().get_all(*name));
+            let names = names.map(|name| name.to_str().unwrap()).collect::<Vec<_>>().join(" ");
+            cluster.world().seen_as.push(names);
             cluster.world().requests += 1;
             next.run(request).await
         };

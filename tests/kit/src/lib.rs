@@ -6,18 +6,20 @@ mod cluster;
 mod mcp;
 mod model;
 mod process;
+mod user;
 
 use std::time::{Duration, Instant};
 
 use axum::serve::ListenerExt;
 
-pub use reqwest::Method;
+pub use reqwest::{Method, Response};
 
 pub use self::{
     cluster::{FakeCluster, World},
     mcp::ScriptedMcp,
     model::{Received, ScriptedModel, Step},
-    process::{Orrery, Output, Server, User},
+    process::{Orrery, Output, Server},
+    user::User,
 };
 
 const PATIENCE: Duration = Duration::from_secs(120);

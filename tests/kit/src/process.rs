@@ -7,7 +7,6 @@ use std::{
     sync::Arc,
 };
 
-use reqwest::Method;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::{
@@ -15,7 +14,9 @@ use tokio::{
     process::{Child, Command},
 };
 
-use crate::{ScriptedModel, eventually, text};
+use crate::{ScriptedModel, User, eventually, text};
+
+const SECRET: &str = "a-test-secret-of-at-least-32-bytes";
 
 #[derive(Clone)]
 pub struct Orrery {
@@ -105,9 +106,7 @@ impl Orrery {
 
     #[must_use]
     pub fn with_tokens(self) -> Self {
-        self.with("JWT_SECRET", "a-test-secret-of-at-least-32-bytes")
-            .with("JWT_ISSUER", "tests")
-            .with("JWT_AUDIENCE", "orrery")
+        self.with("JWT_SECRET", SECRET).with("JWT_ISSUER", "tests").with("JWT_AUDIENCE", "orrery")
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
@@ -149,7 +148,12 @@ impl Orrery {
     pub async fn serve(&self) -> Server {
         let orrery = self.clone().with("ORRERY_LISTEN", "127.0.0.1:0");
         let log = tempfile::NamedTempFile::new_in(self.home()).unwrap().keep().unwrap();
-        let mut child = orrery.command(&["serve"]).stderr(log.0).spawn().unwrap();
+        let mut child = orrery
+            .command(&["serve"])
+            .stdout(std::fs::File::create(log.1.with_extension("out")).unwrap())
+            .stderr(log.0)
+            .spawn()
+            .unwrap();
         let address = eventually("the server listens", async || {
             let log = std::fs::read_to_string(&log.1).unwrap();
             assert!(child.try_wait().unwrap().is_none(), "the server ended: {log}");
@@ -158,8 +162,7 @@ impl Orrery {
             })
         });
         let url = format!("http://{}", address.await);
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        Server { anonymous: User { http, url, token: None }, orrery, child, log: log.1 }
+        Server { anonymous: User::at(&url), orrery, child, log: log.1 }
     }
 }
 
@@ -187,7 +190,22 @@ impl Server {
     /// The holder of a token minted with these options.
     pub async fn user_with(&self, options: &str) -> User {
         let minted = self.orrery.run(&format!("token --json {options}")).await.json(0);
-        User { token: Some(text(&minted["token"]).into()), ..self.anonymous.clone() }
+        self.anonymous.bearing(text(&minted["token"]))
+    }
+
+    /// An admin whose token has these claims as well.
+    pub fn user_claiming(&self, more: Value) -> User {
+        let mut claims =
+            json!({"sub": "u1", "iss": "tests", "aud": "orrery", "exp": u32::MAX, "roles": ["admin"]});
+        claims.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap());
+        let key = jsonwebtoken::EncodingKey::from_secret(SECRET.as_bytes()).unwrap();
+        self.anonymous.bearing(&jsonwebtoken::encode(&Default::default(), &claims, &key).unwrap())
+    }
+
+    /// The path of the one-time link, if it printed one.
+    pub fn link(&self) -> Option<String> {
+        let printed = std::fs::read_to_string(self.log.with_extension("out")).unwrap();
+        printed.lines().find_map(|line| line.strip_prefix(self.anonymous.url())).map(Into::into)
     }
 
     /// `kill -9`.
@@ -206,67 +224,5 @@ impl Server {
                 .success()
         );
         self.child.wait().await.unwrap().success()
-    }
-}
-
-#[derive(Clone)]
-pub struct User {
-    http: reqwest::Client,
-    url: String,
-    token: Option<String>,
-}
-
-impl User {
-    /// A client of this server, with another client's token.
-    #[must_use]
-    pub fn holding(&self, other: &Self) -> Self {
-        Self { token: other.token.clone(), ..self.clone() }
-    }
-
-    pub fn request(&self, method: Method, path: &str) -> reqwest::RequestBuilder {
-        let request = self.http.request(method, format!("{}{path}", self.url));
-        if let Some(token) = &self.token { request.bearer_auth(token) } else { request }
-    }
-
-    pub async fn send(&self, method: Method, path: &str, body: Value) -> (u16, Value) {
-        let request = self.request(method, path);
-        let response = if body.is_null() { request } else { request.json(&body) }.send().await.unwrap();
-        (response.status().as_u16(), response.json().await.unwrap_or_default())
-    }
-
-    pub async fn get(&self, path: &str) -> (u16, Value) {
-        self.send(Method::GET, path, Value::Null).await
-    }
-
-    pub async fn post(&self, path: &str, body: Value) -> (u16, Value) {
-        self.send(Method::POST, path, body).await
-    }
-
-    /// Sends a message in the conversation of an `earlier` answer, or with null in a new one.
-    pub async fn chat(&self, earlier: &Value, message: &str) -> Value {
-        let (status, answer) =
-            self.post("/chat", json!({"message": message, "session_id": earlier["session_id"]})).await;
-        assert_eq!(status, 200, "{answer}");
-        answer
-    }
-
-    /// Raises an action, and gives its id.
-    pub async fn propose(&self, tool: &str, args: Value) -> String {
-        let (status, answer) = self.post(&format!("/tools/{tool}"), args).await;
-        assert_eq!(status, 202, "{answer}");
-        text(&answer["action"]["action_id"]).into()
-    }
-
-    pub async fn decide(&self, id: &str, decision: &str) -> (u16, Value) {
-        self.post(&format!("/confirmations/{id}/decision"), json!({"decision": decision})).await
-    }
-
-    /// Waits until the action has a value at `pointer`, and gives the action.
-    pub async fn await_action(&self, id: &str, pointer: &str, value: &str) -> Value {
-        let look = async || {
-            Some(self.get(&format!("/actions/{id}")).await.1)
-                .filter(|action| action.pointer(pointer) == Some(&json!(value)))
-        };
-        eventually(&format!("action {id} has {value} at {pointer}"), look).await
     }
 }

@@ -4,7 +4,7 @@ use futures::future::{BoxFuture, join_all};
 
 use super::{Gate, Origin, Outcome, ReadPermit, bounded};
 use crate::{
-    Entry, Event, Guard, Object, Specialist, Target, ToolError,
+    Entry, Event, Object, Part, Specialist, Target, ToolError,
     survey::{Collects, Recorded, Scope, Survey},
     tool::USUAL_DEADLINE,
 };
@@ -65,15 +65,21 @@ impl Gate {
                 cluster: cluster.name.clone(),
                 object: Object::any("*").within("*"),
             };
+            let parts: Vec<Part> = match namespaces {
+                _ if !collector.has_namespaces() => vec![Part::Absent],
+                [] => vec![Part::Undetermined],
+                named => named.iter().map(|name| name.as_str().into()).collect(),
+            };
             let withheld = collector.stands_for().iter().filter_map(|name| {
-                let why = match specialist.tools.get(name) {
-                    Some(tool) => self
-                        .policy
-                        .decide(origin.actor, tool.request(Guard::Read, &target))
-                        .err()?
-                        .to_string(),
-                    None => specialist.tools.no_such(name),
+                let Some(tool) = specialist.tools.get(name) else {
+                    return Some((*name, specialist.tools.no_such(name)));
                 };
+                let refusal = parts.iter().find_map(|namespace| {
+                    let target =
+                        Target { object: Object::any("*").within(namespace.clone()), ..target.clone() };
+                    self.policy.decide(origin.actor, &tool.plain_request(&target, origin.agent)).err()
+                });
+                let why = refusal?.to_string();
                 Some((*name, why))
             });
             let scope = Scope {
@@ -87,6 +93,17 @@ impl Gate {
                 ..origin.entry(event, purpose, outcome)
             };
             let args = serde_json::json!({"namespaces": namespaces});
+            // With nothing left to read, there is no permit, and so no client either.
+            if let Some(why) = scope
+                .withheld
+                .values()
+                .next()
+                .filter(|_| scope.withheld.len() == collector.stands_for().len())
+            {
+                self.ledger.note(entry(Event::Refusal, "access_denied").with("message", why.as_str()));
+                let refused = ToolError::Rejected(why.clone());
+                return (scope, Err(refused));
+            }
             self.ledger.note(entry(Event::Attempt, "allowed").with("args", args.clone()));
 
             let permit = ReadPermit { actor: origin.actor.clone(), target: target.clone(), args };

@@ -1,9 +1,9 @@
 //! Who may see, approve, deny and undo an action.
 
-use super::{Admitted, Gate, Origin, Outcome, execute::Approved};
+use super::{Controls, Gate, Origin, Outcome};
 use crate::{
-    Action, ActionFilter, Actor, Call, Decision, Entry, Event, LedgerError, Settlement, State, StoredAction,
-    ToolSet, Verification, VerifyOutcome, redact, tool::Body,
+    Action, ActionFilter, Actor, ActsAs, Call, Decision, Entry, Event, LedgerError, Request, Settlement,
+    State, StoredAction, ToolSet, Verification, VerifyOutcome, redact,
 };
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -34,11 +34,7 @@ impl StoredAction {
         self.proposer == key || self.owner == Some(key)
     }
 
-    fn is_visible_to(&self, actor: &Actor) -> bool {
-        self.belongs_to(actor) || (actor.is_person() && actor.role() >= self.role)
-    }
-
-    fn call(&self) -> Call {
+    pub(super) fn call(&self) -> Call {
         Call { tool: self.action.tool_name.clone(), args: self.sealed.args.clone() }
     }
 }
@@ -48,21 +44,59 @@ impl Gate {
         Ok(self.visible(actor, id).await?.action)
     }
 
-    /// The newest actions that the actor may see.
+    /// An action, with what the actor can do with it.
+    pub async fn offer(
+        &self,
+        actor: &Actor,
+        tools: &ToolSet,
+        id: &str,
+    ) -> Result<(Action, Controls), DecideError> {
+        let stored = self.visible(actor, id).await?;
+        let controls = self.controls(actor, tools, &stored);
+        Ok((stored.action, controls))
+    }
+
+    /// The newest actions that the actor may see, from `before` an action back.
     pub async fn actions(
         &self,
         actor: &Actor,
         state: Option<State>,
+        before: Option<&str>,
         limit: u32,
     ) -> Result<Vec<Action>, LedgerError> {
-        let role = actor.is_person().then(|| actor.role());
-        self.list(ActionFilter { key: actor.key(), role, state, limit }).await
+        let role = actor.can_decide().then(|| self.policy.highest_role(actor));
+        let mut filter =
+            ActionFilter { key: actor.key(), role, state, before: before.map(Into::into), limit };
+        let mut page = self.list(filter.clone()).await?;
+        if role.is_none_or(|role| role == actor.role()) {
+            return Ok(page);
+        }
+        // A grant holds only within its scope, which the store knows nothing of.
+        let mut seen = Vec::new();
+        while let Some(last) = page.last() {
+            filter.before = Some(last.action_id.clone());
+            for action in page {
+                let stored = self.ledger.action(&action.action_id).await?;
+                seen.extend(stored.filter(|stored| self.shows(actor, stored)).map(|_| action));
+                if seen.len() >= limit as usize {
+                    return Ok(seen);
+                }
+            }
+            page = self.ledger.actions(filter.clone()).await?;
+        }
+        Ok(seen)
     }
 
     /// The actor's own actions that wait for approval, newest first.
     pub async fn own_pending(&self, actor: &Actor) -> Result<Vec<Action>, LedgerError> {
-        self.list(ActionFilter { key: actor.key(), role: None, state: Some(State::Pending), limit: 1000 })
-            .await
+        self.list(ActionFilter {
+            key: actor.key(),
+            role: None,
+            state: Some(State::Pending),
+            before: None,
+            limit: 1000,
+        })
+        .await
     }
 
     async fn list(&self, filter: ActionFilter) -> Result<Vec<Action>, LedgerError> {
@@ -70,13 +104,28 @@ impl Gate {
         self.ledger.actions(filter).await
     }
 
+    fn shows(&self, actor: &Actor, stored: &StoredAction) -> bool {
+        let StoredAction { action, sealed, .. } = stored;
+        let request = Request {
+            tool: &action.tool_name,
+            guard: action.level,
+            is_raised: false,
+            minimum_role: None,
+            agent: sealed.agent.as_deref(),
+            target: &action.target,
+            acts_as: &ActsAs::Service,
+        };
+        stored.belongs_to(actor)
+            || (actor.can_decide() && self.policy.role_for(actor, &request) >= stored.role)
+    }
+
     async fn visible(&self, actor: &Actor, id: &str) -> Result<StoredAction, DecideError> {
         self.sweep().await;
-        let stored = self.ledger.action(id).await?.filter(|stored| stored.is_visible_to(actor));
+        let stored = self.ledger.action(id).await?.filter(|stored| self.shows(actor, stored));
         stored.ok_or_else(|| DecideError::NotFound(id.into()))
     }
 
-    /// Records a person's decision. An approval runs the stored call, and returns once apply has ended.
+    /// Records a person's decision. The last approval runs the stored call, and returns once apply has ended.
     pub async fn decide(
         &self,
         actor: &Actor,
@@ -88,21 +137,27 @@ impl Gate {
         let reason = reason.map(|reason| redact::text(reason).into_owned());
         let mut refusal = Origin::direct(actor).entry(Event::Refusal, "decide", "access_denied");
         let decided = async {
-            let stored = self.visible(actor, id).await?;
-            refusal = Entry::about(&stored.action, actor, Event::Refusal, "access_denied");
-            if !actor.is_person() {
-                return Err(DecideError::Forbidden(
-                    "Only a person can decide an action, and this is a machine.".into(),
-                ));
+            loop {
+                let stored = self.visible(actor, id).await?;
+                refusal = Entry::about(&stored.action, actor, Event::Refusal, "access_denied");
+                if !actor.is_person() {
+                    return Err(DecideError::Forbidden(
+                        "Only a person can decide an action, and this is a machine.".into(),
+                    ));
+                }
+                if stored.action.state != State::Pending {
+                    return Err(DecideError::not_pending(&stored.action));
+                }
+                let is_recorded = match decision {
+                    Decision::Approve => self.approve(actor, tools, stored, reason.clone()).await?,
+                    Decision::Deny => {
+                        self.deny(actor, &stored.action, reason.clone()).await.map(|()| true)?
+                    }
+                };
+                if is_recorded {
+                    return Ok(self.visible(actor, id).await?.action);
+                }
             }
-            if stored.action.state != State::Pending {
-                return Err(DecideError::not_pending(&stored.action));
-            }
-            match decision {
-                Decision::Approve => self.approve(actor, tools, stored, reason).await,
-                Decision::Deny => self.deny(actor, &stored.action, reason).await,
-            }?;
-            Ok(self.visible(actor, id).await?.action)
         };
         let decided = decided.await;
         if let Err(error) = &decided {
@@ -112,35 +167,6 @@ impl Gate {
             self.ledger.note(refusal.with("message", error.to_string()));
         }
         decided
-    }
-
-    async fn approve(
-        &self,
-        actor: &Actor,
-        tools: &ToolSet,
-        stored: StoredAction,
-        reason: Option<String>,
-    ) -> Result<(), DecideError> {
-        if stored.owner.as_ref().is_some_and(|owner| *owner != actor.key()) {
-            return Err(DecideError::Forbidden(format!(
-                "Only its owner can approve this action, which {} asked for. You may deny it, or ask for the \
-                 same change yourself.",
-                stored.action.requester
-            )));
-        }
-        // Today's policy and catalog decide, with the role that the approver holds now.
-        let origin = Origin { session_id: stored.action.session_id.as_deref(), ..Origin::direct(actor) };
-        let Admitted { tool, prepared, .. } = self
-            .admit(origin, tools, &stored.call())
-            .map_err(|outcome| DecideError::Forbidden(outcome.message().unwrap_or_default()))?;
-        let Body::Change(body) = tool.body.clone() else {
-            return Err(DecideError::Forbidden(format!(
-                "{} has become a read. Call it directly.",
-                tool.name()
-            )));
-        };
-        let approved = Approved { gate: self.clone(), owner: actor.clone(), body, prepared, stored };
-        approved.run(reason).await
     }
 
     async fn deny(&self, actor: &Actor, action: &Action, reason: Option<String>) -> Result<(), DecideError> {
@@ -202,11 +228,17 @@ impl Gate {
         )))
     }
 
-    /// Ends the pending actions on these systems, which `actor` has switched off.
-    pub async fn withdraw(&self, actor: &Actor, systems: &[&str]) -> Result<(), LedgerError> {
-        let waiting = self.actions(actor, Some(State::Pending), u32::MAX).await?;
-        for action in waiting.iter().filter(|action| systems.contains(&action.target.system.as_str())) {
-            let result = format!("Nothing was changed: {actor} switched {} off.", action.target.system);
+    /// Ends the pending actions of specialists that `actor` has switched off: on their systems, or raised by them.
+    pub async fn withdraw(&self, actor: &Actor, names: &[String]) -> Result<(), LedgerError> {
+        let waiting = self.actions(actor, Some(State::Pending), None, u32::MAX).await?;
+        for action in waiting.iter().filter(|_| !names.is_empty()) {
+            let agent = self.ledger.action(&action.action_id).await?.and_then(|stored| stored.sealed.agent);
+            let Some(name) =
+                names.iter().find(|name| **name == action.target.system || Some(*name) == agent.as_ref())
+            else {
+                continue;
+            };
+            let result = format!("Nothing was changed: {actor} switched {name} off.");
             let entry = Entry::about(action, actor, Event::Outcome, State::Stale.as_str());
             let settlement = Settlement { from: State::Pending, to: State::Stale, result: result.clone() };
             self.ledger.settle(&action.action_id, settlement, entry.with("message", result)).await?;

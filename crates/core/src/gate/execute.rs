@@ -37,10 +37,10 @@ pub(super) struct Approved {
 
 impl Approved {
     /// Returns when apply has ended. The work is a task of its own, which a dropped caller does not stop.
-    pub(super) async fn run(self, reason: Option<String>) -> Result<(), DecideError> {
+    pub(super) async fn run(self, approval: Approval, entry: Entry) -> Result<(), DecideError> {
         let (report, applied) = oneshot::channel();
         self.gate.running.clone().spawn(async move {
-            let permit = match self.claim(reason).await {
+            let permit = match self.claim(approval, entry).await {
                 Ok(permit) => permit,
                 Err(error) => return drop(report.send(Err(error))),
             };
@@ -67,9 +67,7 @@ impl Approved {
         Entry::about(&self.stored.action, &self.owner, event, outcome)
     }
 
-    async fn claim(&self, reason: Option<String>) -> Result<ApplyPermit, DecideError> {
-        let entry = self.entry(Event::Decision, "approved").with("reason", reason.clone());
-        let approval = Approval { by: self.owner.to_string(), at: entry.at, reason };
+    async fn claim(&self, approval: Approval, entry: Entry) -> Result<ApplyPermit, DecideError> {
         let action = &self.stored.action;
         match self.gate.ledger.claim(action, &self.owner.key(), approval, LEASE, entry).await? {
             Claim::Won => Ok(ApplyPermit(permit_for(&self.owner, &self.prepared))),

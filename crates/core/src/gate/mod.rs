@@ -1,30 +1,32 @@
 //! The one road that every call takes.
 
+mod approve;
 mod collect;
 mod decide;
 mod execute;
+mod explain;
 mod outcome;
 mod permit;
 
-use std::{future::Future, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{future::Future, panic::AssertUnwindSafe, path::PathBuf, sync::Arc, time::Duration};
 
 use futures::FutureExt;
-use orrery_settings::{Seconds, settings};
+use orrery_settings::{Problems, Seconds, settings};
 use serde_json::Value;
 use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
+use url::Url;
 
 pub use self::{
     collect::Collected,
     decide::DecideError,
+    explain::{Controls, Explanation},
     outcome::Outcome,
     permit::{ApplyPermit, ReadPermit},
 };
 use crate::{
-    Action, Actor, Autonomy, Call, Entry, Event, Guard, Ledger, Policy, Preview, Proposal, Role, Sealed,
-    State, StoredAction, Tool, ToolError, ToolSet,
-    policy::Pattern,
-    random_id, redact, text,
+    Action, Actor, Allowed, Autonomy, Call, Entry, Event, Guard, Known, Ledger, Pattern, Policy, PolicyFile,
+    Preview, Proposal, Sealed, State, StoredAction, Tool, ToolError, ToolSet, random_id, redact, text,
     tool::{Body, Prepared},
 };
 
@@ -35,6 +37,10 @@ settings! {
         autonomy: Autonomy = "ORRERY_AUTONOMY_LEVEL" or "L4",
         /// Globs of namespaces in which only admins change things.
         protected_namespaces: Vec<Pattern> = "ORRERY_PROTECTED_NAMESPACES",
+        /// A YAML file of roles, grants, denials and second approvers.
+        policy_file: Option<PathBuf> = "ORRERY_POLICY_CONFIG",
+        /// The address at which people reach `serve`, for links and for signing in.
+        public_url: Option<Url> = "ORRERY_PUBLIC_URL",
         /// How long an action waits for approval.
         approval_ttl: Seconds = "ORRERY_APPROVAL_TTL_SECONDS" or "900",
     }
@@ -73,14 +79,20 @@ pub struct Gate {
 }
 
 impl Gate {
-    pub fn new(settings: GateSettings, ledger: Arc<dyn Ledger>) -> Self {
-        let GateSettings { autonomy, protected_namespaces, approval_ttl } = settings;
-        Self {
-            policy: Arc::new(Policy { autonomy, protected_namespaces }),
+    pub fn new(settings: GateSettings, known: &Known<'_>, ledger: Arc<dyn Ledger>) -> Result<Self, Problems> {
+        let GateSettings { autonomy, protected_namespaces, policy_file, public_url, approval_ttl } = settings;
+        let file = policy_file.map(|file| PolicyFile::read(&file, known)).transpose()?.unwrap_or_default();
+        Ok(Self {
+            policy: Arc::new(Policy {
+                autonomy,
+                protected_namespaces,
+                file,
+                console: public_url.map(Into::into),
+            }),
             approval_ttl: approval_ttl.0,
             ledger,
             running: TaskTracker::new(),
-        }
+        })
     }
 
     pub fn policy(&self) -> &Policy {
@@ -89,7 +101,7 @@ impl Gate {
 
     /// Decides a call. A read then runs; a change is previewed and becomes a pending action.
     pub async fn call(&self, origin: Origin<'_>, tools: &ToolSet, call: Call) -> Outcome {
-        let Admitted { tool, prepared, role } = match self.admit(origin, tools, &call) {
+        let Admitted { tool, prepared, allowed } = match self.admit(origin, tools, &call) {
             Ok(admitted) => admitted,
             Err(outcome) => return outcome,
         };
@@ -107,7 +119,7 @@ impl Gate {
                 .map(|result| Outcome::Success(redact::json(result))),
             Body::Change(body) => match bounded(tool.deadline, body.preview(&permit)).await {
                 Ok(proposal) => {
-                    let action = draft(origin, &tool, &prepared, role, proposal);
+                    let action = draft(origin, &tool, &prepared, allowed, proposal);
                     let entry = entry(Event::Proposal, State::Pending.as_str())
                         .with("summary", action.action.preview.summary.as_str())
                         .with("args", action.action.args.clone());
@@ -149,8 +161,8 @@ impl Gate {
             let why = "Part of this change looks like a secret, so its card would hide it. The person can give it with /call.";
             return Err(refuse(Some(prepared.target), Outcome::Invalid(why.into())));
         }
-        match self.policy.decide(origin.actor, tool.request(prepared.guard, &prepared.target)) {
-            Ok(role) => Ok(Admitted { tool: tool.clone(), prepared, role }),
+        match self.policy.decide(origin.actor, &tool.request(&prepared, origin.agent)) {
+            Ok(allowed) => Ok(Admitted { tool: tool.clone(), prepared, allowed }),
             Err(refusal) => Err(refuse(Some(prepared.target), Outcome::Refused(refusal))),
         }
     }
@@ -165,8 +177,7 @@ impl Gate {
 struct Admitted {
     tool: Arc<Tool>,
     prepared: Prepared,
-    /// The least role that may make this call.
-    role: Role,
+    allowed: Allowed,
 }
 
 fn permit_for(actor: &Actor, prepared: &Prepared) -> ReadPermit {
@@ -192,7 +203,7 @@ fn draft(
     origin: Origin<'_>,
     tool: &Tool,
     prepared: &Prepared,
-    role: Role,
+    allowed: Allowed,
     found: Proposal<Value>,
 ) -> StoredAction {
     let Proposal { summary, precondition, plan, diff, mut impact, reverted_by, undo } = found;
@@ -222,7 +233,7 @@ fn draft(
             state: State::Pending,
             requester: origin.actor.to_string(),
             approvals: Vec::new(),
-            approvals_needed: 1,
+            approvals_needed: allowed.approvals,
             preview,
             result: None,
             verification: None,
@@ -234,12 +245,14 @@ fn draft(
         },
         proposer: origin.actor.key(),
         owner: origin.actor.owner_key(),
-        role,
+        role: allowed.role,
+        consents: Vec::new(),
         sealed: Sealed {
             args: prepared.args.clone(),
             address: prepared.address.clone(),
             precondition,
             plan,
+            agent: origin.agent.map(Into::into),
             undo: undo.map(|call| tool.in_cluster(call, &prepared.target.cluster)),
         },
     }

@@ -13,6 +13,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -21,7 +22,7 @@ pub use self::{
     remote::{Remote, RemotePermit, RemoteSpec},
     set::ToolSet,
 };
-use crate::{ApplyPermit, ClusterRef, Guard, Object, ReadPermit, Request, Role, Target, redact};
+use crate::{ActsAs, ApplyPermit, ClusterRef, Guard, Object, ReadPermit, Request, Role, Target, redact};
 
 pub(crate) const USUAL_DEADLINE: Duration = Duration::from_secs(60);
 
@@ -45,7 +46,7 @@ pub enum ToolError {
 }
 
 /// A tool's name with its arguments.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Call {
     pub tool: String,
     pub args: Value,
@@ -95,6 +96,7 @@ pub struct Tool {
     guard: Guard,
     reason: String,
     minimum_role: Option<Role>,
+    acts_as: ActsAs,
     /// Derived on first use, since most commands need one tool's or none.
     schema: OnceLock<schema::Schema>,
     derive_schema: Box<dyn Fn() -> Value + Send + Sync>,
@@ -146,9 +148,28 @@ impl Tool {
         self.schema.get_or_init(|| schema::Schema::new((self.derive_schema)(), &self.clusters, self.guard))
     }
 
-    /// This tool as the policy sees it, at `guard`.
-    pub fn request<'a>(&'a self, guard: Guard, target: &'a Target) -> Request<'a> {
-        Request { tool: &self.name, guard: guard.max(self.guard), minimum_role: self.minimum_role, target }
+    pub fn acts_as(&self) -> &ActsAs {
+        &self.acts_as
+    }
+
+    /// A call of this tool, as the policy sees it.
+    pub(crate) fn request<'a>(&'a self, prepared: &'a Prepared, agent: Option<&'a str>) -> Request<'a> {
+        let is_raised = prepared.guard > self.guard;
+        Request { guard: prepared.guard, is_raised, ..self.plain_request(&prepared.target, agent) }
+    }
+
+    /// The same, whatever the arguments.
+    pub(crate) fn plain_request<'a>(&'a self, target: &'a Target, agent: Option<&'a str>) -> Request<'a> {
+        let Self { name, guard, minimum_role, acts_as, .. } = self;
+        Request {
+            tool: name,
+            guard: *guard,
+            is_raised: false,
+            minimum_role: *minimum_role,
+            agent,
+            target,
+            acts_as,
+        }
     }
 
     pub(crate) fn prepare(&self, args: Value) -> Result<Prepared, ToolError> {

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::{Body, Changes, Effect, Plans, Proposal, Reads, Shape, Tool, ToolError};
-use crate::{ApplyPermit, ClusterRef, Guard, Object, Part, ReadPermit, Role};
+use crate::{ActsAs, ApplyPermit, ClusterRef, Guard, Object, Part, ReadPermit, Role};
 
 pub struct RemoteSpec {
     pub name: String,
@@ -17,6 +17,7 @@ pub struct RemoteSpec {
     /// What a person classified it as. Without that, it is destructive.
     pub guard: Option<Guard>,
     pub minimum_role: Option<Role>,
+    pub acts_as: ActsAs,
     pub deadline: Duration,
 }
 
@@ -52,8 +53,17 @@ struct Opaque<R> {
 
 impl Tool {
     pub fn remote(spec: RemoteSpec, remote: impl Remote) -> Self {
-        let RemoteSpec { name, description, mut parameters, system, server, guard, minimum_role, deadline } =
-            spec;
+        let RemoteSpec {
+            name,
+            description,
+            mut parameters,
+            system,
+            server,
+            guard,
+            minimum_role,
+            acts_as,
+            deadline,
+        } = spec;
         let takes_namespace = parameters.pointer("/properties/namespace").is_some();
         let opaque = Arc::new(Opaque { name: name.clone(), takes_namespace, remote });
         let (body, reason) = match guard {
@@ -74,6 +84,7 @@ impl Tool {
             minimum_role,
             schema: Default::default(),
             derive_schema: Box::new(move || parameters.clone()),
+            acts_as,
             deadline,
             body,
         }

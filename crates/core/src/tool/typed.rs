@@ -47,6 +47,7 @@ impl Tool {
             guard: Guard::Read,
             reason: String::new(),
             minimum_role: None,
+            acts_as: connector.acts_as(),
             schema: Default::default(),
             derive_schema: Box::new(schema::derive::<T>),
             deadline: super::USUAL_DEADLINE,

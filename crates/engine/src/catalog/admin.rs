@@ -1,6 +1,7 @@
 //! What admins do with the catalog while it is served: build, save with a version check, swap.
 
-use orrery_core::{Entry, Event, Ledger, Role, diff, redact};
+use orrery_core::{Entry, Event, Ledger, Role, diff, redact, supply::is_manifest};
+use orrery_settings::Problems;
 use orrery_store::CatalogVersion;
 use serde_json::{Value, json};
 
@@ -82,7 +83,7 @@ impl Caller {
             }
             curator.follow().await?;
             // A plugin's tools cannot be seen until its manifest has been accepted.
-            if tool.contains('.') {
+            if is_manifest(tool) {
                 curator.list(|supplier, _| supplier.name() == change.specialist).await;
             }
             Ok(curator.catalog().view())
@@ -110,9 +111,11 @@ impl Caller {
         }
         let stored = Stored { version: version + 1, edits, reviews: old.stored.reviews.clone() };
         let new = Catalog::build(old.ingredients.clone(), stored, &curator.registry);
-        if !new.faulty_edits.is_empty() {
-            return Err(EngineError::Invalid(new.faulty_edits.join("\n")));
-        }
+        // What was left out already must not hold up another edit, which may be urgent.
+        let problems = new.faulty_edits.iter().filter(|problem| !old.faulty_edits.contains(problem));
+        Problems(problems.cloned().collect())
+            .or(())
+            .map_err(|problems| EngineError::Invalid(problems.to_string()))?;
         let changes = diff::between(&json!(old.stored.edits), &json!(new.stored.edits));
         let entry = entry.with("version", version + 1).with("diff", json!(changes));
         if !curator.store.save_catalog(version + 1, &new.stored.edits, entry).await? {
@@ -123,8 +126,7 @@ impl Caller {
         drop(turn);
 
         // Should this fail, the gate still refuses to approve them.
-        let off: Vec<_> = view.catalog.disabled_specialists.iter().map(String::as_str).collect();
-        if let Err(error) = self.engine.gate.withdraw(&self.actor, &off).await {
+        if let Err(error) = self.engine.gate.withdraw(&self.actor, &view.catalog.disabled_specialists).await {
             tracing::warn!(%error, "pending actions were not withdrawn");
         }
         Ok(view)

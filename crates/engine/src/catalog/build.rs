@@ -46,10 +46,11 @@ impl Catalog {
         assembly.faults.extend(faults);
         assembly.check_selection();
         let mut faulty_edits = assembly.add_agents(&stored.edits.agents, None, &names, &tools);
+        let composed: Vec<_> = stored.edits.agents.iter().map(|agent| agent.name.as_str()).collect();
         faulty_edits.extend(assembly.unknown(
             "disabled_specialists",
             &stored.edits.disabled_specialists,
-            &[],
+            &composed,
         ));
 
         let Assembly { all, shadowed, faults, .. } = assembly;

@@ -1,6 +1,9 @@
 //! Keeps the catalog that is served in step with the store and with the suppliers.
 
-use std::sync::{Arc, Weak};
+use std::{
+    collections::HashSet,
+    sync::{Arc, Weak},
+};
 
 use arc_swap::ArcSwap;
 use async_trait::async_trait;
@@ -72,12 +75,14 @@ impl Curator {
             .iter()
             .filter(|problem| !known.contains(problem))
             .for_each(|problem| tracing::warn!("{problem}"));
-        for (supplier, _) in old.running() {
-            if !new.running().any(|(still, _)| still.name() == supplier.name()) {
-                let supplier = supplier.clone();
-                tokio::spawn(async move { supplier.stop().await });
-            }
-        }
+    }
+
+    /// Stops the suppliers that are off. A turn on an older catalog may start one again, so this is repeated.
+    pub(crate) async fn stop_those_off(&self) {
+        let catalog = self.catalog();
+        let on: HashSet<_> = catalog.running().map(|(supplier, _)| supplier.name()).collect();
+        let off = catalog.ingredients.suppliers.iter().filter(|supplier| !on.contains(supplier.name()));
+        join_all(off.map(|supplier| supplier.stop())).await;
     }
 
     /// Lists the running suppliers that `is_wanted` picks, and says how that went for each.
@@ -130,12 +135,16 @@ impl Curator {
 
 #[async_trait]
 impl Registry for Handle {
+    fn review(&self, supplier: &str) -> Arc<Review> {
+        self.0.upgrade().map(|curator| curator.catalog().stored.review(supplier).1).unwrap_or_default()
+    }
+
     async fn saw(&self, supplier: &str, offer: &Offer) -> Arc<Review> {
         let Some(curator) = self.0.upgrade() else { return Arc::default() };
         if let Err(error) = curator.keep(supplier, offer).await {
             tracing::warn!(%error, supplier, "a listing was not stored");
         }
-        curator.catalog().stored.review(supplier).1
+        self.review(supplier)
     }
 }
 

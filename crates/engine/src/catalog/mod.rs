@@ -10,12 +10,13 @@ mod view;
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use orrery_core::{
-    Provenance, Specialist, ToolSet,
+    Known, Provenance, Specialist, ToolSet,
     supply::{Review, Supplier},
     survey::Hole,
     text::some_of,
 };
 use orrery_settings::{Problems, Seconds, read_yaml, settings, suggest};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::live::Curator;
@@ -62,7 +63,7 @@ impl Ingredients {
 }
 
 /// What admins have made of the catalog.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Edits {
     pub disabled_specialists: Vec<String>,
     pub agents: Vec<AgentSpec>,
@@ -88,7 +89,7 @@ impl Stored {
 }
 
 /// A specialist that exists, and is not running.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Off {
     pub name: String,
     pub description: String,
@@ -124,8 +125,33 @@ impl Catalog {
         &self.off
     }
 
+    pub fn version(&self) -> i64 {
+        self.stored.version
+    }
+
     pub fn has_tool(&self, name: &str) -> bool {
         self.tools.get(name).is_some()
+    }
+
+    /// The names that the policy may use. An agent that an admin composed is not one, since an admin can rename it.
+    pub(crate) fn known(&self) -> Known<'_> {
+        let is_composed = |name: &&str| self.stored.edits.agents.iter().any(|agent| *agent.name == *name);
+        let all = self
+            .specialists
+            .iter()
+            .map(|on| on.name.as_str())
+            .chain(self.off.iter().map(|off| off.name.as_str()));
+        // A plugin may gain a tool at any start.
+        let plugins = self.ingredients.suppliers.iter().filter(|supplier| !supplier.trust().has_allowlist);
+        Known {
+            tools: self.tools.names().collect(),
+            specialists: all
+                .filter(|name| {
+                    !is_composed(name) || self.ingredients.agents.iter().any(|agent| *agent.name == *name)
+                })
+                .collect(),
+            unlisted: plugins.map(|plugin| plugin.name()).collect(),
+        }
     }
 
     /// Fails with everything that is wrong in the settings and their files.
@@ -134,7 +160,7 @@ impl Catalog {
     }
 
     /// What an operator should know is missing: stored edits that no longer fit, and withheld tools.
-    pub fn caveats(&self) -> Vec<String> {
+    pub(crate) fn caveats(&self) -> Vec<String> {
         let withheld = self.specialists.iter().filter_map(|specialist| self.amiss(&specialist.name));
         self.faulty_edits.iter().cloned().chain(withheld).collect()
     }

@@ -42,7 +42,12 @@ impl ToolNames {
     /// `specialist.tool`, a tool's own name, or a server's name for it if only one server has that.
     pub(super) fn resolve(&self, given: &str) -> Result<String, String> {
         if given.contains('.') {
-            return self.resolve_qualified(given).map(|(_, tool)| tool);
+            // A server's own name for a tool may have dots.
+            let undotted = || self.resolve(&given.replace('.', "_")).ok().filter(|tool| self.has(tool));
+            return self
+                .resolve_qualified(given)
+                .map(|(_, tool)| tool)
+                .or_else(|problem| undotted().ok_or(problem));
         }
         if self.has(given) {
             return Ok(given.into());
@@ -63,7 +68,8 @@ impl ToolNames {
     pub(super) fn resolve_qualified(&self, given: &str) -> Result<(usize, String), String> {
         let found = given.split_once('.').and_then(|(name, tool)| {
             let position = self.specialists.iter().position(|owner| owner.name == name)?;
-            let (owner, prefixed) = (&self.specialists[position], format!("{name}_{tool}"));
+            let (owner, prefixed) =
+                (&self.specialists[position], format!("{name}_{}", tool.replace('.', "_")));
             let is_its = |tool: &String| self.exact.get(tool) == Some(&position);
             let unlisted = || if owner.short(tool).is_some() { tool.into() } else { prefixed.clone() };
             let tool = [tool.to_owned(), prefixed.clone()].into_iter().find(is_its);

@@ -6,11 +6,12 @@ use orrery_core::{
     fingerprint,
     supply::Standing,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{AgentSpec, Catalog, Edits};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct CatalogView {
     pub editing_enabled: bool,
     /// The version that this process serves.
@@ -25,7 +26,7 @@ pub struct CatalogView {
 }
 
 /// Edits, with the version that they were made from.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Draft {
     pub version: i64,
@@ -33,7 +34,7 @@ pub struct Draft {
     pub agents: Vec<AgentSpec>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SpecialistState {
     pub name: String,
     pub description: String,
@@ -44,7 +45,7 @@ pub struct SpecialistState {
     pub reason: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ToolChoice {
     pub name: String,
     pub specialist: String,
@@ -53,7 +54,7 @@ pub struct ToolChoice {
 }
 
 /// A tool that is withheld, because its supplier offers something other than what was accepted.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ChangedTool {
     pub specialist: String,
     pub tool: String,
@@ -64,7 +65,7 @@ pub struct ChangedTool {
     pub diff: Vec<FieldChange>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Acceptance {
     pub tool: String,
@@ -72,7 +73,7 @@ pub struct Acceptance {
     pub fingerprint: String,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rollback {
     /// The current version.
@@ -85,7 +86,10 @@ impl Catalog {
         let mut changed = Vec::new();
         for (supplier, _) in self.running() {
             let (review, trust) = (self.stored.review(supplier.name()).1, supplier.trust());
-            for tool in review.names() {
+            // What an allowlist has dropped is still in the review.
+            let exists = |tool: &&str| !trust.has_allowlist || self.tools.names().any(|name| name == *tool);
+            let is_changed = |tool: &&str| matches!(review.standing(tool, trust), Standing::Changed { .. });
+            for tool in review.names().filter(is_changed).filter(exists) {
                 if let Standing::Changed { accepted, offered } = review.standing(tool, trust) {
                     changed.push(ChangedTool {
                         specialist: supplier.name().into(),

@@ -9,7 +9,7 @@ use super::{
     brief::{Agent, DELEGATE},
 };
 use crate::{
-    Event,
+    Caller, Event,
     compact::compact,
     history::{self, Item, now},
 };
@@ -88,7 +88,9 @@ impl Turn {
             if self.tally().awaits_approval() {
                 return Ok(None);
             }
-            let bound = self.tally().reached(&self.caller.engine.bounds);
+            let Caller { engine, actor } = &self.caller;
+            engine.limits.admit_model_call(&engine.store, actor).await.map_err(|spent| spent.to_string())?;
+            let bound = self.tally().reached(&engine.bounds);
             let mut reply = self.complete(agent, items, bound.as_deref(), audience).await?;
             let calls = if bound.is_some() { Vec::new() } else { reply.calls.clone() };
             if calls.len() != reply.calls.len() {
@@ -146,14 +148,19 @@ impl Turn {
             match model.complete(prompt, &mut on_chunk).await {
                 // The window is smaller than it was said to be.
                 Err(error) if error.kind == ErrorKind::Overflow && window > smallest => window /= 2,
-                ended => break ended?,
+                Err(error) => return Err(error.into()),
+                Ok(reply) => {
+                    let Caller { engine, actor } = &self.caller;
+                    let tokens = engine.limits.charge(&engine.store, actor, prompt, &reply).await;
+                    self.tally().tokens += tokens;
+                    break reply;
+                }
             }
         };
         if !reply.text.is_empty() {
             speak(redactor.finish() + "\n\n");
         }
         reply.text = redact::text(&reply.text).into_owned();
-        self.tally().tokens += reply.usage.input_tokens + reply.usage.output_tokens;
         Ok(reply)
     }
 }

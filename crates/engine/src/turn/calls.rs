@@ -37,7 +37,7 @@ impl Turn {
             Ok(()) => {
                 let finish = self.start_progress(&call.id, agent.name, &call.name, &call.args);
                 let content = self.dispatch(agent, call).await;
-                finish(content["status"].as_str().unwrap_or_default());
+                finish(content["status"].as_str().unwrap_or_default(), Some(&content));
                 content
             }
         };
@@ -51,7 +51,7 @@ impl Turn {
         agent: &str,
         tool: &str,
         args: &Value,
-    ) -> impl FnOnce(&str) + use<'_> {
+    ) -> impl FnOnce(&str, Option<&Value>) + use<'_> {
         let has_args = args.as_object().is_some_and(|args| !args.is_empty());
         let args = if has_args { layout::cell(&redact::json(args.clone())) } else { String::new() };
         let progress = Progress {
@@ -62,12 +62,19 @@ impl Turn {
             args: orrery_core::text::prefix(&args, 160).into(),
             outcome: None,
             elapsed_ms: None,
+            result: None,
         };
-        self.emit(Event::Progress(progress.clone()));
+        self.emit(Event::Progress(Box::new(progress.clone())));
         let started = Instant::now();
-        move |status| {
+        move |status, result| {
             let (outcome, elapsed_ms) = (Some(status.into()), Some(started.elapsed().as_millis() as u64));
-            self.emit(Event::Progress(Progress { phase: Phase::End, outcome, elapsed_ms, ..progress }));
+            self.emit(Event::Progress(Box::new(Progress {
+                phase: Phase::End,
+                outcome,
+                elapsed_ms,
+                result: result.cloned(),
+                ..progress
+            })));
         }
     }
 

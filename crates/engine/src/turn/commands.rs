@@ -30,7 +30,7 @@ impl Turn {
     async fn triage(&self, items: &mut Vec<Item>, request: TriageRequest) -> Result<Value, EngineError> {
         let finish = self.start_progress(&random_id(4), ROOT, TRIAGE, &Value::Null);
         let report = self.caller.run_triage(self.origin(None), &self.catalog, &request).await;
-        finish(if report.is_ok() { "success" } else { "error" });
+        finish(if report.is_ok() { "success" } else { "error" }, None);
         let report = report?;
         if request.fix {
             report.notes.iter().for_each(|note| self.say(items, markdown::escape(note)));
@@ -58,7 +58,7 @@ impl Turn {
             Command::Call(call) => {
                 let finish = self.start_progress(&random_id(4), ROOT, &call.tool, &call.args);
                 let outcome = self.caller.call_or_triage(origin, &self.catalog, tools, call).await;
-                finish(outcome.status());
+                finish(outcome.status(), None);
                 match outcome {
                     Outcome::Success(result) => digest::fit(&result, self.room()),
                     other => return Ok(other),

@@ -61,6 +61,12 @@ impl Turn {
                 return Ok(());
             }
         };
+        if action.state == State::Pending {
+            self.tally().status = "confirmation_required";
+            self.say(items, format!("Your approval is on record. Action {id} waits for another person's."));
+            self.show(action);
+            return Ok(());
+        }
         if !matches!(action.state, State::Applied | State::Denied) {
             self.tally().status = "error";
         }

@@ -72,6 +72,7 @@ impl Tracker {
                 server: ClusterRef::live("main", "stdio"),
                 guard,
                 minimum_role,
+                acts_as: orrery_core::ActsAs::Service,
                 deadline: Duration::from_secs(60),
             };
             specialist.tools.insert(Arc::new(Tool::remote(spec, self.clone())));
@@ -106,6 +107,7 @@ impl Rig {
             catalog: tracker.catalog(catalog),
             model: ModelSettings::read(&source).unwrap().chain().unwrap(),
             gate: GateSettings::read(&source).unwrap(),
+            limits: orrery_engine::LimitSettings::read(&source).unwrap(),
             turn: TurnSettings::read(&source).unwrap(),
         };
         Ok(Self { engine: Engine::start(parts).await?, tracker, model, _folder: folder })

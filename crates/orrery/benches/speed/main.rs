@@ -38,7 +38,10 @@ async fn main() {
     let (model, cluster, (_port, broker)) = (model.await, FakeCluster::start().await, closed_port());
     let fresh = || {
         let orrery = Orrery::default().with_model(&model).with_clusters(&[("bench", &cluster.url)]);
-        orrery.with("KAFKA_BOOTSTRAP_SERVERS", &broker).with_tokens()
+        orrery
+            .with("KAFKA_BOOTSTRAP_SERVERS", &broker)
+            .with("ORRERY_CHAT_RATE_LIMIT", "1000000/second")
+            .with_tokens()
     };
 
     // The token is minted beforehand, and each start is on an empty store.

@@ -138,7 +138,7 @@ async fn each_failure_is_one_message_with_its_remedy() {
         (bare().with("ORRERY_AUTONOMY_LEVLE", "L2"), "tools", "did you mean ORRERY_AUTONOMY_LEVEL?"),
         (bare().with("ORRERY_SECRET_KEY", "hunter2"), "tools", "ORRERY_SECRET_KEY takes at least 32 bytes"),
         (bare().with("ORRERY_PROTECTED_NAMESPACES", "kube-system prod"), "tools", "comma-separated"),
-        (bare().with("ORRERY_POLICY_CONFIG", "policy.yaml"), "tools", "not supported"),
+        (bare().with("ORRERY_POLICY_CONFIG", "policy.yaml"), "tools", "policy.yaml must be a readable"),
         (bare(), "token --subject a --role admin", "JWT_SECRET"),
         (postgres, "serve", "Check DATABASE_URL"),
     ] {
@@ -176,7 +176,7 @@ async fn doctor_reports_every_part_and_fails_only_for_a_fault() {
         .run("doctor --json")
         .await
         .json(1);
-    assert_eq!(column(&report["checks"], "name"), ["settings", "model", "tokens", "store", "kafka", "k8s"]);
+    assert_eq!(column(&report["checks"], "name"), ["settings", "tokens", "model", "store", "kafka", "k8s"]);
     assert_eq!(column(&report["checks"], "status"), ["ok", "ok", "off", "ok", "failed", "off"]);
 }
 

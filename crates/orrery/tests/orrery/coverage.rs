@@ -73,7 +73,7 @@ async fn every_route_but_health_refuses_a_missing_or_foreign_token() {
     let foreign = foreign.run("token --subject a --role admin").await.stdout;
 
     for route in orrery_api::routes() {
-        let expected = if matches!(route.path, "/healthz" | "/readyz") { 200 } else { 401 };
+        let expected = if matches!(route.path, "/healthz" | "/readyz" | "/openapi.json") { 200 } else { 401 };
         let request = || server.anonymous.request(route.method.clone(), &route.path.replace(['{', '}'], ""));
         for request in [request(), request().bearer_auth(foreign.trim())] {
             assert_eq!(request.send().await.unwrap().status(), expected, "{}", route.path);

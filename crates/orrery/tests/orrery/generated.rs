@@ -35,6 +35,7 @@ fn the_tables_of_keys_are_current() {
     let schemas = [
         ("agents", schemars::schema_for!(orrery_engine::AgentsFile)),
         ("mcp", schemars::schema_for!(orrery_mcp::McpFile)),
+        ("policy", schemars::schema_for!(orrery_core::PolicyFile)),
         ("plugin", schemars::schema_for!(orrery_mcp::Manifest)),
     ];
     for (name, schema) in schemas {

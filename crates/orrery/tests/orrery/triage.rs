@@ -171,7 +171,7 @@ async fn an_operator_mutes_a_finding_for_everyone_and_on_record() {
 async fn the_demo_tells_its_whole_story_with_no_set_up() {
     let orrery = Orrery::default();
     let script = "/triage\n/fix\n/role admin\n/fix\nyes\n/triage\n/undo\nyes\n/triage\n/audit\nWhy?\n";
-    let output = orrery.pipe(&["demo"], script).await;
+    let output = orrery.pipe(&["demo", "--terminal"], script).await;
 
     let mut rest = output.stdout.as_str();
     for next in [

@@ -22,12 +22,14 @@ async fn propose(store: &Store, owner: &str, object: &str, secret: &str, ttl: Du
         proposer: owner.into(),
         owner: Some(owner.into()),
         role: Role::Operator,
+        consents: Vec::new(),
         sealed: Sealed {
             args: json!(secret),
             address: String::new(),
             precondition: json!(1),
             plan: json!(2),
             undo: None,
+            agent: None,
         },
     };
     store.propose(stored, ttl, entry("patch")).await.unwrap()
@@ -123,7 +125,11 @@ async fn a_list_holds_ones_own_and_what_ones_role_may_decide() {
     let store = place.open().await;
     propose(&store, "a", "x", "", HOUR).await;
     let seen = async |key: &str, role, state| {
-        store.actions(ActionFilter { key: key.into(), role, state, limit: 9 }).await.unwrap().len()
+        store
+            .actions(ActionFilter { key: key.into(), role, state, before: None, limit: 9 })
+            .await
+            .unwrap()
+            .len()
     };
     assert_eq!(seen("a", None, Some(State::Pending)).await, 1);
     assert_eq!(seen("a", None, Some(State::Applied)).await, 0);

@@ -36,7 +36,7 @@ async fn an_edit_to_any_column_names_its_row() {
         place.tamper(&format!("UPDATE audit SET {edit} WHERE seq = 3")).await;
         assert_eq!(
             store.verify(None).await.unwrap(),
-            ChainStatus::Broken { seq: 3, problem: "was edited or moved" },
+            ChainStatus::Broken { seq: 3, problem: "was edited or moved".into() },
             "{edit}"
         );
         place.tamper(&format!("UPDATE audit SET {undo} WHERE seq = 3")).await;
@@ -115,4 +115,20 @@ async fn rows_are_filtered_and_paged() {
         [2]
     );
     assert_eq!(numbers(AuditFilter { until: Some(1), ..two() }).await, [0; 0]);
+}
+
+#[tokio::test]
+async fn a_range_of_time_finds_rows_that_were_written_out_of_order() {
+    let place = Place::new().await;
+    let store = place.open().await;
+    [10, 30, 20, 40, 25]
+        .into_iter()
+        .for_each(|at| orrery_core::Ledger::note(&store, Entry { at, ..entry("a") }));
+    let times = async |since, until, before_seq| {
+        let filter = orrery_store::AuditFilter { since, until, before_seq, limit: 9, ..Default::default() };
+        store.audit(&filter).await.unwrap().iter().map(|row| row.entry.at).collect::<Vec<_>>()
+    };
+    assert_eq!(times(Some(20), Some(25), None).await, [20, 25]);
+    assert_eq!(times(Some(25), None, Some(5)).await, [30, 40]);
+    assert_eq!(times(None, Some(5), None).await, [0; 0]);
 }

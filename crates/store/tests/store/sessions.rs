@@ -34,7 +34,7 @@ async fn only_the_owner_finds_or_deletes_a_conversation_and_its_results_go_with_
 
     assert!(store.delete_session("a", "s").await.unwrap());
     store.append("s", Append::More, &["late"]).await.unwrap();
-    assert_eq!(store.sessions("a", 9).await.unwrap(), []);
+    assert_eq!(store.sessions("a", None, 9).await.unwrap(), []);
     assert_eq!(place.column("SELECT body FROM messages UNION ALL SELECT body FROM results").await, [""; 0]);
 }
 
@@ -55,4 +55,29 @@ async fn one_process_holds_a_floor_until_it_lets_go_or_is_not_heard_from() {
 
     place.tamper("UPDATE sessions SET held_until_ms = 1").await;
     assert!(first.take_floor("s").await.unwrap() && second.keep_floors(&["s"]).await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn pages_of_conversations_neither_skip_nor_repeat() {
+    let place = Place::new().await;
+    let store = place.open().await;
+    for id in ["a", "b", "c"] {
+        store.append(id, Append::First { owner: "o", title: id }, &["hi"]).await.unwrap();
+    }
+    place.tamper("UPDATE sessions SET updated_ms = 1").await;
+    let page = async |before| {
+        store.sessions("o", before, 2).await.unwrap().into_iter().map(|one| one.title).collect::<String>()
+    };
+    assert_eq!([page(None).await, page(Some("b")).await], ["cb", "a"]);
+}
+
+#[tokio::test]
+async fn simultaneous_spending_adds_up() {
+    let place = Place::new().await;
+    let store = place.open().await;
+    futures::future::try_join_all(["a", "b"].repeat(10).into_iter().map(|owner| store.spend(owner, 5)))
+        .await
+        .unwrap();
+    let spent = store.spent_today("a").await.unwrap();
+    assert_eq!((spent.by_all, spent.by_owner), (100, 50));
 }

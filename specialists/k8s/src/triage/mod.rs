@@ -19,6 +19,7 @@ use crate::{
 pub(crate) struct Triage;
 
 impl Collector<Api> for Triage {
+    const HAS_NAMESPACES: bool = true;
     const STANDS_FOR: &[&str] = &[
         "list_pods",
         "get_pod_logs",

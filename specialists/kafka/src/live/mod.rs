@@ -10,6 +10,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use orrery_core::{ApplyPermit, ToolError};
+use orrery_net::oauth::Issued;
 use orrery_settings::SettingError;
 use rdkafka::{ClientConfig, error::RDKafkaErrorCode as Code};
 use tokio::sync::Mutex;
@@ -58,6 +59,21 @@ impl Live {
             tokens: settings.token_source()?.map(Arc::new),
             connection: Mutex::default(),
         })
+    }
+
+    pub(crate) fn has_own_token(&self) -> bool {
+        self.tokens.is_some()
+    }
+
+    /// The same cluster, for the holder of a token.
+    pub(crate) fn bearing(&self, issued: Issued) -> Self {
+        let tokens = Some(Arc::new(TokenSource::Exchanged(issued, jiff::Timestamp::now())));
+        Self {
+            address: self.address.clone(),
+            config: self.config.clone(),
+            tokens,
+            connection: Mutex::default(),
+        }
     }
 
     /// A connection that has answered once. librdkafka would wait out every time-out for one that cannot.

@@ -1,58 +1,32 @@
-//! OAUTHBEARER tokens, by the client credentials grant.
+//! OAUTHBEARER tokens.
 
-use std::{error::Error, time::Duration};
+use std::error::Error;
 
-use orrery_net::{Endpoint, NetError, read_body};
-use orrery_settings::{ExposeSecret, SecretString};
+use jiff::Timestamp;
+use orrery_net::oauth::{Issued, OAuthClient};
 use rdkafka::client::OAuthToken;
-use serde_json::Value;
-use url::Url;
 
-const TIMEOUT: Duration = Duration::from_secs(5);
-/// For a server that does not say how long its tokens last.
-const ASSUMED_LIFETIME_SECONDS: i64 = 300;
-
-pub(super) struct TokenSource {
-    endpoint: Endpoint,
-    client_id: String,
-    client_secret: SecretString,
-    scope: Option<String>,
+pub(super) enum TokenSource {
+    /// Orrery's own, by the client credentials grant.
+    Own { client: OAuthClient, scope: Option<String> },
+    /// One person's. Its connection is dropped before it expires.
+    Exchanged(Issued, Timestamp),
 }
 
 impl TokenSource {
-    pub(super) fn new(
-        url: Url,
-        client_id: String,
-        client_secret: SecretString,
-        scope: Option<String>,
-    ) -> Self {
-        Self { endpoint: Endpoint::new(url, TIMEOUT), client_id, client_secret, scope }
-    }
-
     pub(super) async fn fetch(&self) -> Result<OAuthToken, Box<dyn Error>> {
-        let form: Vec<_> = [("grant_type", "client_credentials")]
-            .into_iter()
-            .chain(self.scope.as_deref().map(|scope| ("scope", scope)))
-            .collect();
-        let request =
-            self.endpoint.post(&[])?.basic_auth(&self.client_id, Some(self.client_secret.expose_secret()));
-        let response = request.form(&form).send().await.map_err(NetError::from)?;
-        let status = response.status();
-        let answer: Value = serde_json::from_slice(&read_body(response, 1 << 20).await?).unwrap_or_default();
-        let token = answer["access_token"].as_str().ok_or_else(|| {
-            format!(
-                "{} answered {status} {}",
-                self.endpoint.origin(),
-                answer["error"].as_str().unwrap_or("with no token")
-            )
-        })?;
-        let lifetime = answer["expires_in"].as_i64().unwrap_or(ASSUMED_LIFETIME_SECONDS);
+        let (issued, at) = match self {
+            Self::Exchanged(issued, at) => (issued.clone(), *at),
+            Self::Own { client, scope } => {
+                let issued = client.client_credentials(scope.as_deref()).await;
+                (issued.map_err(|error| format!("{} {error}", client.origin()))?, Timestamp::now())
+            }
+        };
         Ok(OAuthToken {
-            token: token.into(),
-            principal_name: self.client_id.clone(),
-            lifetime_ms: jiff::Timestamp::now()
-                .as_millisecond()
-                .saturating_add(lifetime.saturating_mul(1000)),
+            lifetime_ms: at.as_millisecond() + issued.lifetime().as_millis() as i64,
+            token: issued.access_token,
+            // Only librdkafka's log shows it. The broker reads the principal from the token.
+            principal_name: "orrery".into(),
         })
     }
 }

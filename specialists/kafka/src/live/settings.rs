@@ -1,7 +1,8 @@
 //! How to reach and sign in to Kafka.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
+use orrery_net::oauth::{Exchange, OAuthClient};
 use orrery_settings::{ExposeSecret, FromSetting, SecretString, SettingError, one_of, settings};
 use rdkafka::{ClientConfig, error::KafkaError};
 use serde_json::Value;
@@ -29,6 +30,8 @@ settings! {
         token_endpoint: Option<Url> = "KAFKA_SASL_OAUTHBEARER_TOKEN_ENDPOINT_URL",
         /// The scope to ask for.
         scope: Option<String> = "KAFKA_SASL_OAUTHBEARER_SCOPE",
+        /// Has Kafka see the person who asked, by a token exchanged for this audience.
+        exchange_audience: Option<String> = "KAFKA_TOKEN_EXCHANGE_AUDIENCE",
         /// A PEM file of the CAs to trust, in place of the system's.
         ca: Option<PathBuf> = "KAFKA_SSL_CA_LOCATION",
         /// A PEM client certificate.
@@ -85,15 +88,37 @@ impl KafkaSettings {
     }
 
     pub(super) fn token_source(&self) -> Result<Option<TokenSource>, SettingError> {
-        if !self.uses_sasl() || self.mechanism.0 != "OAUTHBEARER" {
+        // With token exchange, Orrery's own token can come from there too.
+        if !self.uses_oauth() || (self.exchange_audience.is_some() && self.token_endpoint.is_none()) {
             return Ok(None);
         }
-        Ok(Some(TokenSource::new(
+        let client = OAuthClient::new(
             required(&self.token_endpoint, "KAFKA_SASL_OAUTHBEARER_TOKEN_ENDPOINT_URL")?.clone(),
             required(&self.client_id, "KAFKA_SASL_OAUTHBEARER_CLIENT_ID")?.clone(),
-            required(&self.client_secret, "KAFKA_SASL_OAUTHBEARER_CLIENT_SECRET")?.clone(),
-            self.scope.clone(),
-        )))
+            Some(required(&self.client_secret, "KAFKA_SASL_OAUTHBEARER_CLIENT_SECRET")?.clone()),
+        );
+        Ok(Some(TokenSource::Own { client, scope: self.scope.clone() }))
+    }
+
+    fn uses_oauth(&self) -> bool {
+        self.uses_sasl() && self.mechanism.0 == "OAUTHBEARER"
+    }
+
+    pub(crate) fn exchange(
+        &self,
+        client: Option<Arc<OAuthClient>>,
+    ) -> Result<Option<Exchange>, SettingError> {
+        let Some(audience) = self.exchange_audience.clone() else { return Ok(None) };
+        // A property would otherwise have everyone sign in as one user, silently.
+        let is_overridden =
+            self.properties.0.keys().any(|name| name.starts_with("sasl.") || name == "security.protocol");
+        let client = client.filter(|_| self.uses_oauth() && !is_overridden).ok_or_else(|| {
+            SettingError::new(
+                "KAFKA_TOKEN_EXCHANGE_AUDIENCE",
+                "needs ORRERY_TOKEN_EXCHANGE_URL, a SASL protocol with OAUTHBEARER, and no SASL property in KAFKA_CLIENT_PROPERTIES",
+            )
+        })?;
+        Ok(Some(Exchange::new(client, Some(audience), self.scope.clone())))
     }
 
     pub(super) fn client_config(&self) -> Result<ClientConfig, SettingError> {

@@ -19,6 +19,7 @@ struct Seen<'a> {
 pub(crate) struct Triage;
 
 impl Collector<Kafka> for Triage {
+    const HAS_NAMESPACES: bool = false;
     const STANDS_FOR: &[&str] = &["get_kafka_cluster_health", "get_topic_config", "rank_consumer_lag"];
 
     async fn survey(kafka: &Kafka, scope: &Scope) -> Result<Survey> {

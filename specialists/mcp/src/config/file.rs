@@ -89,7 +89,6 @@ pub(crate) struct Entry {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[expect(dead_code, reason = "it is read only to be refused clearly")]
 pub(crate) struct Auth {
     #[serde(rename = "type")]
     pub(crate) kind: AuthKind,

@@ -5,9 +5,10 @@ mod file;
 mod tests;
 mod ways;
 
-use std::{collections::HashSet, path::Path, time::Duration};
+use std::{collections::HashSet, path::Path, sync::Arc, time::Duration};
 
 use orrery_core::{Guard, Specialist, redact, supply::Trust};
+use orrery_net::oauth::OAuthClient;
 use orrery_settings::{Located, Problems, Source, read_yaml, suggest};
 
 pub use self::file::McpFile;
@@ -18,11 +19,16 @@ pub(crate) use self::{
 use crate::{
     definition::{NAME_BYTES, public_name},
     labels::Labels,
-    server::{Kind, Patience, Profile, Server, State},
+    server::{Kind, Patience, Profile, Server},
+    sessions::State,
 };
 
-pub(crate) fn read(file: &Path, source: &Source) -> Result<Vec<Server>, Problems> {
-    let mut reader = Reader { file, source, problems: Vec::new() };
+pub(crate) fn read(
+    file: &Path,
+    source: &Source,
+    exchange: Option<Arc<OAuthClient>>,
+) -> Result<Vec<Server>, Problems> {
+    let mut reader = Reader { file, source, exchange, problems: Vec::new() };
     let servers = read_yaml::<McpFile>(file)?.servers.iter().map(|entry| reader.server(entry)).collect();
     Problems(reader.problems).or(servers)
 }
@@ -30,6 +36,7 @@ pub(crate) fn read(file: &Path, source: &Source) -> Result<Vec<Server>, Problems
 pub(crate) struct Reader<'a> {
     pub(crate) file: &'a Path,
     pub(crate) source: &'a Source,
+    pub(crate) exchange: Option<Arc<OAuthClient>>,
     pub(crate) problems: Vec<String>,
 }
 
@@ -44,6 +51,12 @@ impl Reader<'_> {
         let profile = Profile {
             description: self.prose("description", Some(&entry.description), Specialist::DESCRIPTION_BYTES),
             instruction: self.prose("instruction", entry.instruction.as_ref(), Specialist::BRIEF_BYTES),
+            variables: entry
+                .env_from
+                .values()
+                .chain(entry.headers_from_env.values())
+                .map(ToString::to_string)
+                .collect(),
             labels: self.labels(entry),
         };
         let usual = Patience::default();
@@ -55,8 +68,9 @@ impl Reader<'_> {
             kind: Kind::Configured {
                 profile,
                 allowlist: self.allowlist(entry),
-                transport: self.transport(entry),
+                transport: self.transport(entry).map_err(|lack| lack.to_string()),
             },
+            exchange: self.exchange(entry),
             trust: self.trust(entry),
             patience: Patience {
                 listing: or(entry.timeout_seconds.map(Into::into), usual.listing),

@@ -12,7 +12,8 @@ fn parse(text: &str) -> Result<Vec<Server>, String> {
     let path = folder.path().join("mcp.yaml");
     std::fs::write(&path, text).unwrap();
     let source = [("TRACKER_AUTH", "Bearer hunter2"), ("JWT_SECRET", "hunter2")].into_iter().collect();
-    read(&path, &source).map_err(|problems| problems.to_string().replace(folder.path().to_str().unwrap(), ""))
+    read(&path, &source, None)
+        .map_err(|problems| problems.to_string().replace(folder.path().to_str().unwrap(), ""))
 }
 
 #[test]

@@ -4,27 +4,54 @@ use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use http::{HeaderName, HeaderValue};
 use orrery_core::redact;
-use orrery_net::{Endpoint, Options, Reach, is_loopback};
+use orrery_net::{Endpoint, Options, Reach, is_loopback, oauth::Exchange};
 use orrery_settings::{FromSetting, Located, Source};
 use reqwest::{Certificate, Identity};
 use serde_json::json;
 use url::Url;
 
-use super::{Carrier, Entry, Reader};
-use crate::transport::{Program, Transport};
+use super::{
+    Carrier, Entry, Reader,
+    file::{Auth, AuthKind},
+};
+use crate::{
+    result::Secrets,
+    transport::{Program, Transport},
+};
 
 /// Whether a variable would let its holder mint tokens, or write the record and the actions.
 pub(crate) fn is_orrerys_own(variable: &str) -> bool {
-    matches!(variable, "JWT_SECRET" | "ORRERY_SECRET_KEY" | "ORRERY_TOKEN" | "DATABASE_URL")
+    matches!(
+        variable,
+        "JWT_SECRET" | "ORRERY_SECRET_KEY" | "ORRERY_SECRETS_DIR" | "ORRERY_TOKEN" | "DATABASE_URL"
+    ) || (variable.starts_with("ORRERY_") && variable.ends_with("_CLIENT_SECRET"))
 }
 
 pub(crate) fn path_variable(source: &Source) -> Option<(String, String)> {
     Some(("PATH".into(), source.get("PATH")?.into()))
 }
 
+/// Why there is no way to a server.
+#[derive(Debug, Clone, thiserror::Error)]
+pub(crate) enum Lack {
+    #[error("set {0}")]
+    Variable(String),
+    /// The reader has it among its problems.
+    #[error("mend its entry")]
+    Complaint,
+}
+
 impl Reader<'_> {
-    /// Fails with what must be set first. Any other problem is a complaint.
-    pub(crate) fn transport(&mut self, entry: &Entry) -> Result<Transport, String> {
+    pub(crate) fn exchange(&mut self, entry: &Entry) -> Option<Exchange> {
+        let auth = entry.auth.as_ref()?;
+        let Auth { kind: AuthKind::TokenExchange, audience, scope } = &**auth;
+        if self.exchange.is_none() {
+            self.complain(auth, "Token exchange needs ORRERY_TOKEN_EXCHANGE_URL and its client. Set them.");
+        }
+        Some(Exchange::new(self.exchange.clone()?, audience.clone(), scope.clone()))
+    }
+
+    pub(crate) fn transport(&mut self, entry: &Entry) -> Result<Transport, Lack> {
         let for_stdio = [
             ("command", entry.command.is_some()),
             ("args", !entry.args.is_empty()),
@@ -53,12 +80,12 @@ impl Reader<'_> {
             (Carrier::StreamableHttp, _, Some(url)) => self.http(entry, url),
             _ => {
                 self.complain(&entry.name, format!("This transport needs a {}. Add it.", needed.0));
-                Err(String::new())
+                Err(Lack::Complaint)
             }
         }
     }
 
-    fn stdio(&mut self, entry: &Entry, command: &Located<String>) -> Result<Transport, String> {
+    fn stdio(&mut self, entry: &Entry, command: &Located<String>) -> Result<Transport, Lack> {
         let words: Vec<_> = [command].into_iter().chain(&entry.args).collect();
         let shown = redact::json(json!(words));
         for (word, _) in words
@@ -73,20 +100,20 @@ impl Reader<'_> {
         }
         let values: Vec<_> = entry.env_from.values().map(|variable| self.variable(variable)).collect();
         let mut env: Vec<_> = path_variable(self.source).into_iter().collect();
-        for (name, value) in entry.env_from.keys().zip(values) {
-            env.push((name.clone(), value?));
+        let mut secrets = Secrets::default();
+        for ((name, ours), value) in entry.env_from.iter().zip(values) {
+            let value = value?;
+            secrets.consider(&[name, ours], &value);
+            env.push((name.clone(), value));
         }
         let args = entry.args.iter().map(ToString::to_string).collect();
-        Ok(Transport::Stdio(Program { command: command.as_str().into(), args, env }))
+        Ok(Transport::Stdio(Program { command: command.as_str().into(), args, env, secrets }))
     }
 
-    fn http(&mut self, entry: &Entry, given: &Located<String>) -> Result<Transport, String> {
+    fn http(&mut self, entry: &Entry, given: &Located<String>) -> Result<Transport, Lack> {
         let reach = if entry.allow_private_network { Reach::Private } else { Reach::Public };
         let url = checked_url(given, entry.allow_insecure_http, reach)
             .map_err(|problem| self.complain(given, problem));
-        if let Some(auth) = &entry.auth {
-            self.complain(auth, "Token exchange is not supported by this release. Use headers_from_env.");
-        }
         let authorities = entry.ca_file.as_ref().and_then(|file| {
             self.pem(&[file], |pem| Certificate::from_pem_bundle(pem).ok().filter(|found| !found.is_empty()))
         });
@@ -109,25 +136,21 @@ impl Reader<'_> {
             identity,
             reach: Some(reach),
         };
-        Ok(Transport::Http(Arc::new(Endpoint::with(url.map_err(|()| String::new())?, options)), headers))
+        Ok(Transport::Http(Arc::new(Endpoint::with(url.map_err(|()| Lack::Complaint)?, options)), headers))
     }
 
-    fn header(
-        &mut self,
-        name: &str,
-        variable: &Located<String>,
-    ) -> Result<(HeaderName, HeaderValue), String> {
+    fn header(&mut self, name: &str, variable: &Located<String>) -> Result<(HeaderName, HeaderValue), Lack> {
         let header =
             name.parse().map_err(|_| self.complain(variable, "This header's name is not a valid one."));
         let value = self.variable(variable)?.parse::<HeaderValue>();
         let value = value
             .map_err(|_| self.complain(variable, format!("{variable} must hold one line of plain text.")));
-        let (header, mut value) = header.ok().zip(value.ok()).ok_or_else(String::new)?;
+        let (header, mut value) = header.ok().zip(value.ok()).ok_or(Lack::Complaint)?;
         value.set_sensitive(true);
         Ok((header, value))
     }
 
-    fn variable(&mut self, name: &Located<String>) -> Result<String, String> {
+    fn variable(&mut self, name: &Located<String>) -> Result<String, Lack> {
         // What is neither set nor written like a variable is most likely the secret itself, so it is not repeated.
         let is_shouted = name.bytes().all(|letter| matches!(letter, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
             && name.starts_with(|first: char| !first.is_ascii_digit());
@@ -139,13 +162,15 @@ impl Reader<'_> {
                 );
             }
             Some(value) => return Ok(value.into()),
-            None if is_shouted && redact::text(name) == name.as_str() => return Err(format!("set {name}")),
+            None if is_shouted && redact::text(name) == name.as_str() => {
+                return Err(Lack::Variable(name.to_string()));
+            }
             None => self.complain(
                 name,
                 "This must be the name of a variable, such as TRACKER_TOKEN. A secret is never written here.",
             ),
         }
-        Err(String::new())
+        Err(Lack::Complaint)
     }
 
     fn pem<T>(&mut self, files: &[&Located<PathBuf>], parse: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
@@ -154,7 +179,9 @@ impl Reader<'_> {
         });
         let parsed = parse(texts.collect::<Result<Vec<_>, _>>().ok()?.join("\n").as_bytes());
         if parsed.is_none() {
-            self.complain(files[0], "This must be a PEM file, and a key must not be encrypted.");
+            files.iter().for_each(|file| {
+                self.complain(file, "Certificates and keys must be in PEM, and not encrypted.")
+            });
         }
         parsed
     }

@@ -1,78 +1,96 @@
 //! Tool calls, and the actions that they raise.
 
-use axum::{Json, http::StatusCode};
-use orrery_core::{Action, Call, Decision, Outcome, State};
-use orrery_engine::Client;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use axum::{
+    Json,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use orrery_core::{Action, Call, Explanation, Outcome, State};
+use orrery_engine::{Client, Question};
+use serde_json::{Map, Value};
 
 use crate::{
     error::Result,
-    extract::{Body, Id, Params, Sender},
+    extract::{Body, Id, Loosely, Params, Sender},
+    openapi::{Described, Operation},
+    wire::{Actions, Called, Choice, Listing, Pending},
 };
 
 const LISTED: u32 = 100;
 
-fn respond(outcome: Outcome) -> (StatusCode, Json<Value>) {
-    let status = match outcome {
-        Outcome::Success(_) => StatusCode::OK,
-        Outcome::Pending(_) => StatusCode::ACCEPTED,
-        Outcome::Refused(_) => StatusCode::FORBIDDEN,
-        Outcome::NoSuchTool(_) => StatusCode::NOT_FOUND,
-        Outcome::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
-        Outcome::Failed(_) => StatusCode::BAD_GATEWAY,
-    };
-    let detail = outcome.message();
-    let mut body = outcome.into_json();
-    if let Some(detail) = detail {
-        body["detail"] = detail.into();
+pub(super) struct Gated(Outcome);
+
+impl IntoResponse for Gated {
+    fn into_response(self) -> Response {
+        let status = match self.0 {
+            Outcome::Success(_) => StatusCode::OK,
+            Outcome::Pending(_) => StatusCode::ACCEPTED,
+            Outcome::Refused(_) => StatusCode::FORBIDDEN,
+            Outcome::NoSuchTool(_) => StatusCode::NOT_FOUND,
+            Outcome::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Outcome::Failed(_) => StatusCode::BAD_GATEWAY,
+        };
+        let detail = self.0.message();
+        let mut body = self.0.into_json();
+        if let Some(detail) = detail {
+            body["detail"] = detail.into();
+        }
+        (status, Json(body)).into_response()
     }
-    (status, Json(body))
+}
+
+impl Described for Gated {
+    fn describe(operation: &mut Operation<'_>) {
+        for (status, meaning) in
+            [("200", "A read's result"), ("202", "A change's pending action"), ("502", "The target failed")]
+        {
+            operation.answers::<Called>(status, meaning, "application/json");
+        }
+        operation.fails("422", "Wrong arguments, or nothing to change");
+    }
 }
 
 pub(super) async fn call(
     Sender(caller): Sender,
     Id(tool): Id,
-    Body(args): Body<Value>,
-) -> Result<(StatusCode, Json<Value>)> {
-    Ok(respond(caller.call(Call { tool, args }).await?))
+    Body(args): Body<Loosely<Map<String, Value>>>,
+) -> Result<Gated> {
+    Ok(Gated(caller.call(Call { tool, args: args.0 }).await?))
 }
 
-pub(super) async fn undo(Sender(caller): Sender, Id(id): Id) -> Result<(StatusCode, Json<Value>)> {
-    Ok(respond(caller.undo(&id).await?))
+pub(super) async fn explain(
+    Sender(caller): Sender,
+    Body(question): Body<Question>,
+) -> Result<Json<Explanation>> {
+    Ok(Json(caller.explain_policy(&question).await?))
 }
 
-pub(super) async fn retry(Sender(caller): Sender, Id(id): Id) -> Result<(StatusCode, Json<Value>)> {
-    Ok(respond(caller.retry(&id).await?))
+pub(super) async fn undo(Sender(caller): Sender, Id(id): Id) -> Result<Gated> {
+    Ok(Gated(caller.undo(&id).await?))
 }
 
-pub(super) async fn pending(Sender(caller): Sender) -> Result<Json<Value>> {
+pub(super) async fn retry(Sender(caller): Sender, Id(id): Id) -> Result<Gated> {
+    Ok(Gated(caller.retry(&id).await?))
+}
+
+pub(super) async fn pending(Sender(caller): Sender) -> Result<Json<Pending>> {
     let actions = caller.actions(Some(State::Pending), u32::MAX).await?;
-    Ok(Json(json!({"pending": caller.latest_pending().await?, "actions": actions})))
-}
-
-#[derive(Deserialize)]
-pub(super) struct Verdict {
-    decision: Decision,
-    reason: Option<String>,
+    Ok(Json(Pending { pending: caller.latest_pending().await?, actions }))
 }
 
 pub(super) async fn decide(
     Sender(caller): Sender,
     Id(id): Id,
-    Body(verdict): Body<Verdict>,
+    Body(choice): Body<Choice>,
 ) -> Result<Json<Action>> {
-    Ok(Json(caller.decide(&id, verdict.decision, verdict.reason.as_deref()).await?))
+    Ok(Json(caller.decide(&id, choice.decision, choice.reason.as_deref()).await?))
 }
 
-#[derive(Deserialize)]
-pub(super) struct Listing {
-    state: Option<State>,
-    limit: Option<u32>,
-}
-
-pub(super) async fn list(Sender(caller): Sender, Params(listing): Params<Listing>) -> Result<Json<Value>> {
-    Ok(Json(json!({"actions": caller.actions(listing.state, listing.limit.unwrap_or(LISTED)).await?})))
+pub(super) async fn list(Sender(caller): Sender, Params(listing): Params<Listing>) -> Result<Json<Actions>> {
+    let actions = caller
+        .actions_before(listing.state, listing.before.as_deref(), listing.limit.unwrap_or(LISTED))
+        .await?;
+    Ok(Json(Actions { actions }))
 }
 
 pub(super) async fn show(Sender(caller): Sender, Id(id): Id) -> Result<Json<Action>> {

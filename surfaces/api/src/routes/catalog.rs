@@ -1,12 +1,12 @@
 //! The catalog: what there is, and admins' edits to it.
 
 use axum::Json;
-use orrery_engine::{Acceptance, CatalogView, Client, Rollback, Roster};
-use serde_json::{Value, json};
+use orrery_engine::{Acceptance, CatalogView, Client, Draft, Rollback, Roster};
 
 use crate::{
     error::Result,
-    extract::{Body, Sender},
+    extract::{Body, Loosely, Sender},
+    wire::Versions,
 };
 
 pub(super) async fn tools(Sender(caller): Sender) -> Result<Json<Roster>> {
@@ -22,12 +22,15 @@ pub(super) async fn show(Sender(caller): Sender) -> Result<Json<CatalogView>> {
     Ok(Json(caller.catalog().await?))
 }
 
-pub(super) async fn save(Sender(caller): Sender, Body(draft): Body<Value>) -> Result<Json<CatalogView>> {
-    Ok(Json(caller.save_catalog(draft).await?))
+pub(super) async fn save(
+    Sender(caller): Sender,
+    Body(draft): Body<Loosely<Draft>>,
+) -> Result<Json<CatalogView>> {
+    Ok(Json(caller.save_catalog(draft.0).await?))
 }
 
-pub(super) async fn history(Sender(caller): Sender) -> Result<Json<Value>> {
-    Ok(Json(json!({"versions": caller.catalog_history().await?})))
+pub(super) async fn history(Sender(caller): Sender) -> Result<Json<Versions>> {
+    Ok(Json(Versions { versions: caller.catalog_history().await? }))
 }
 
 pub(super) async fn roll_back(

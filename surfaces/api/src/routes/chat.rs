@@ -2,54 +2,70 @@
 
 use axum::{
     Json,
-    http::StatusCode,
     response::{
-        IntoResponse, Sse,
+        IntoResponse, NoContent, Response, Sse,
         sse::{self, KeepAlive},
     },
 };
-use futures::StreamExt;
-use orrery_engine::{Answer, ChatRequest, Client, Transcript};
-use serde_json::{Value, json};
+use futures::{StreamExt, stream::BoxStream};
+use orrery_engine::{Answer, ChatRequest, Client, Event, Transcript};
+use serde_json::json;
 
 use crate::{
     error::Result,
-    extract::{Body, Id, Sender},
+    extract::{Body, Id, Params, Sender},
+    openapi::{Described, Operation},
+    wire::{Activities, Cancelled, Page, Sessions},
 };
+
+pub(super) struct Events(BoxStream<'static, Event>);
+
+impl IntoResponse for Events {
+    fn into_response(self) -> Response {
+        let events = self.0.map(|event| {
+            let tagged = json!(event);
+            sse::Event::default()
+                .event(tagged["event"].as_str().unwrap_or_default())
+                .json_data(&tagged["data"])
+        });
+        // The header asks nginx not to hold events back.
+        ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default())).into_response()
+    }
+}
+
+impl Described for Events {
+    fn describe(operation: &mut Operation<'_>) {
+        operation.answers::<Event>("200", "Server-sent events", "text/event-stream");
+    }
+}
 
 pub(super) async fn answer(Sender(caller): Sender, Body(request): Body<ChatRequest>) -> Result<Json<Answer>> {
     Ok(Json(Answer::gather(caller.chat(request).await?).await?))
 }
 
-pub(super) async fn stream(
-    Sender(caller): Sender,
-    Body(request): Body<ChatRequest>,
-) -> Result<impl IntoResponse> {
-    let events = caller.chat(request).await?.map(|event| {
-        let tagged = json!(event);
-        sse::Event::default().event(tagged["event"].as_str().unwrap_or_default()).json_data(&tagged["data"])
-    });
-    // The header asks nginx not to hold events back.
-    Ok(([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default())))
+pub(super) async fn stream(Sender(caller): Sender, Body(request): Body<ChatRequest>) -> Result<Events> {
+    Ok(Events(caller.chat(request).await?))
 }
 
-pub(super) async fn sessions(Sender(caller): Sender) -> Result<Json<Value>> {
-    Ok(Json(json!({"sessions": caller.sessions().await?})))
+pub(super) async fn sessions(Sender(caller): Sender, Params(page): Params<Page>) -> Result<Json<Sessions>> {
+    Ok(Json(Sessions {
+        sessions: caller.sessions_before(page.before.as_deref(), page.limit.unwrap_or(u32::MAX)).await?,
+    }))
 }
 
 pub(super) async fn session(Sender(caller): Sender, Id(id): Id) -> Result<Json<Transcript>> {
     Ok(Json(caller.session(&id).await?))
 }
 
-pub(super) async fn delete(Sender(caller): Sender, Id(id): Id) -> Result<StatusCode> {
+pub(super) async fn delete(Sender(caller): Sender, Id(id): Id) -> Result<NoContent> {
     caller.delete_session(&id).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
-pub(super) async fn activity(Sender(caller): Sender, Id(id): Id) -> Result<Json<Value>> {
-    Ok(Json(json!({"entries": caller.activity(&id).await?})))
+pub(super) async fn activity(Sender(caller): Sender, Id(id): Id) -> Result<Json<Activities>> {
+    Ok(Json(Activities { entries: caller.activity(&id).await? }))
 }
 
-pub(super) async fn cancel(Sender(caller): Sender, Id(id): Id) -> Result<Json<Value>> {
-    Ok(Json(json!({"cancelled": caller.cancel(&id).await?})))
+pub(super) async fn cancel(Sender(caller): Sender, Id(id): Id) -> Result<Json<Cancelled>> {
+    Ok(Json(Cancelled { cancelled: caller.cancel(&id).await? }))
 }

@@ -27,7 +27,7 @@ pub(crate) fn card(action: &Action, width: Option<usize>) -> String {
             .iter()
             .map(|who| wrap(&line(who), inner, &style("! ").yellow().bold().to_string(), "  ")),
     );
-    lines.extend(preview.notes().map(|note| wrap(&line(&note), inner, "• ", "  ")));
+    lines.extend(preview.notes().chain(action.tally()).map(|note| wrap(&line(&note), inner, "• ", "  ")));
 
     let state = match action.state {
         State::Pending => {

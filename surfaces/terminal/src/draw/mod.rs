@@ -15,7 +15,6 @@ use orrery_core::{
 };
 use serde_json::Value;
 
-pub use self::checks::{Check, Health};
 pub(crate) use self::{
     card::{card, outcome, verification},
     catalog::{catalog, catalog_view, tool},

@@ -4,6 +4,7 @@
 
 mod k8s;
 mod kafka;
+mod keycloak;
 mod mcp;
 mod replicas;
 mod stories;

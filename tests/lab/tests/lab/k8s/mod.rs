@@ -1,4 +1,6 @@
 mod changes;
+mod console;
+mod impersonation;
 mod reads;
 mod triage;
 

@@ -67,3 +67,38 @@ async fn a_token_from_the_client_credentials_grant_signs_in() {
     );
     assert_has!(health(client.with("KAFKA_SASL_OAUTHBEARER_CLIENT_SECRET", "wrong")).await, "invalid_client");
 }
+
+#[tokio::test]
+async fn the_brokers_acls_refuse_one_exchanged_user_and_allow_another() {
+    let name = topic("acl").await;
+    let rule =
+        format!("--add --allow-principal User:admin-one --operation All --topic {name} --group * --cluster");
+    attempt(client("kafka-acls", &format!("--bootstrap-server {BROKERS} {rule}")), "").await.unwrap();
+    let orrery = (keycloak::exchanging(Orrery::default()).with("KAFKA_BOOTSTRAP_SERVERS", "127.0.0.1:18092"))
+        .with("KAFKA_SECURITY_PROTOCOL", "SASL_PLAINTEXT")
+        .with("KAFKA_SASL_MECHANISM", "OAUTHBEARER")
+        .with("KAFKA_TOKEN_EXCHANGE_AUDIENCE", "kafka");
+    let server = orrery.serve().await;
+    let (allowed, refused) =
+        (keycloak::user(&server, "admin-one").await, keycloak::user(&server, "admin-two").await);
+    let args = || json!({"topic_name": name});
+
+    eventually("the rule holds", async || {
+        (allowed.post("/tools/get_topic_metadata", args()).await.0 == 200).then_some(())
+    })
+    .await;
+    for tool in ["get_topic_metadata", "delete_kafka_topic"] {
+        assert_has!(
+            refused.post(&format!("/tools/{tool}"), args()).await.1["message"],
+            "Kafka refused",
+            "uthorization failed"
+        );
+    }
+    assert!(!refused.post("/tools/list_kafka_topics", json!({})).await.1.to_string().contains(&name));
+    assert_eq!(orrery.call("list_kafka_topics", json!({})).await.code, 3);
+
+    let id = allowed.propose("delete_kafka_topic", args()).await;
+    allowed.decide(&id, "approve").await;
+    allowed.await_action(&id, "/verification/outcome", "worked").await;
+    assert!(!topic_exists(&name).await);
+}

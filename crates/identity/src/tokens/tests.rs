@@ -1,3 +1,4 @@
+use http::StatusCode;
 use orrery_settings::Source;
 
 use super::*;
@@ -6,7 +7,12 @@ const SECRET: &str = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789
 
 fn authenticator(more: &[(&str, &str)]) -> Result<Authenticator, SettingError> {
     let base = [("JWT_SECRET", SECRET), ("JWT_ISSUER", "idp"), ("JWT_AUDIENCE", "orrery")];
-    Authenticator::new(TokenSettings::read(&base.iter().chain(more).copied().collect::<Source>())?)
+    let source: Source = base.iter().chain(more).copied().collect();
+    Authenticator::new(TokenSettings::read(&source)?, &SignInSettings::read(&source)?)
+}
+
+fn actor(authenticator: &Authenticator, token: &str) -> Result<Actor, Denied> {
+    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(authenticator.actor(token))
 }
 
 /// A valid admin's token, with `changes` made to it. A null removes a claim.
@@ -18,8 +24,8 @@ fn token(algorithm: Algorithm, changes: Value) -> String {
 }
 
 fn who(settings: &[(&str, &str)], changes: Value) -> Result<String, StatusCode> {
-    let actor = authenticator(settings).unwrap().actor(Some(&token(Algorithm::HS256, changes)));
-    actor.map(|actor| format!("{actor}: {}", actor.role())).map_err(|error| error.status)
+    let actor = actor(&authenticator(settings).unwrap(), &token(Algorithm::HS256, changes));
+    actor.map(|actor| format!("{actor}: {}", actor.role())).map_err(|error| error.status())
 }
 
 #[test]
@@ -38,7 +44,7 @@ fn a_token_that_is_incomplete_foreign_or_out_of_date_is_refused() {
     ] {
         assert_eq!(who(&[], flaw.clone()), Err(StatusCode::UNAUTHORIZED), "{flaw}");
     }
-    assert!(authenticator(&[]).unwrap().actor(Some(&token(Algorithm::HS512, json!({})))).is_err());
+    assert!(actor(&authenticator(&[]).unwrap(), &token(Algorithm::HS512, json!({}))).is_err());
 }
 
 #[test]
@@ -88,10 +94,33 @@ fn a_minted_token_means_what_was_asked_under_any_settings() {
         let token = authenticator.mint(&Grant {
             subject: "u1",
             role,
+            email: None,
+            groups: &[],
             agent: None,
             lifetime: Duration::from_secs(60),
         });
-        let actor = authenticator.actor(Some(&token.unwrap())).unwrap();
+        let actor = actor(&authenticator, &token.unwrap()).unwrap();
         assert_eq!((actor.is_person(), actor.role()), (true, role));
     }
+}
+
+#[test]
+fn a_key_set_needs_its_algorithm_and_a_way_to_tell_people() {
+    let start = |more: &[(&str, &str)]| {
+        let base =
+            [("JWT_JWKS_URL", "https://idp.example/keys"), ("JWT_ISSUER", "idp"), ("JWT_AUDIENCE", "orrery")];
+        let source: Source = base.iter().chain(more).copied().collect();
+        Authenticator::new(TokenSettings::read(&source)?, &SignInSettings::read(&source)?).map(drop)
+    };
+    assert_eq!(start(&[]).unwrap_err().name, "JWT_ALGORITHM");
+    assert_eq!(start(&[("JWT_ALGORITHM", "rs256")]).unwrap_err().name, "ORRERY_HUMAN_CLIENTS");
+    assert_eq!(start(&[("JWT_ALGORITHM", "rs256"), ("ORRERY_HUMAN_CLIENTS", "web")]), Ok(()));
+}
+
+#[test]
+fn a_capped_client_gets_no_group_that_a_grant_could_lift() {
+    let authenticator = authenticator(&[("ORRERY_SERVICE_CLIENTS", "bot=viewer")]).unwrap();
+    let token = token(Algorithm::HS256, json!({"azp": "bot", "act": {"sub": "bot"}, "groups": ["team"]}));
+    let agent = actor(&authenticator, &token).unwrap();
+    assert_eq!((agent.groups().len(), agent.principal().unwrap().groups.len()), (0, 1));
 }

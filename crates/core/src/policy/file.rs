@@ -1,0 +1,159 @@
+//! The file that `ORRERY_POLICY_CONFIG` names.
+
+use std::{collections::BTreeMap, num::NonZeroU32, path::Path};
+
+use orrery_settings::{Located, Problems, or_empty, read_yaml, suggest};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    Request,
+    pattern::{Fit, Pattern},
+};
+use crate::{Guard, Part, Role};
+
+const MOST_APPROVALS: u32 = 5;
+
+/// The file that `ORRERY_POLICY_CONFIG` names.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PolicyFile {
+    /// A tool's minimum role, in place of its guard's. It never removes an approval.
+    #[serde(default, deserialize_with = "or_empty")]
+    pub(super) roles: BTreeMap<String, Located<Role>>,
+    /// Roles that a group holds within a scope.
+    #[serde(default, deserialize_with = "or_empty")]
+    pub(super) grants: Vec<Located<Grant>>,
+    /// Every rule that matches applies.
+    #[serde(default, deserialize_with = "or_empty")]
+    pub(super) rules: Vec<Located<Rule>>,
+    /// Fixes that automation may approve. Only a fix that a triage check computed can match.
+    #[serde(default, deserialize_with = "or_empty")]
+    pub auto_approve: Vec<Located<AutoApproval>>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Grant {
+    /// One of a token's groups, exactly.
+    pub(super) group: String,
+    pub(super) role: Role,
+    #[serde(rename = "match")]
+    pub(super) scope: Match,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Rule {
+    #[serde(rename = "match")]
+    pub(super) scope: Match,
+    /// How many people must approve a change, its owner among them.
+    #[schemars(range(min = 1, max = 5))]
+    pub(super) approvals: Option<u32>,
+    /// Refuses the call, with these words.
+    pub(super) deny: Option<String>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AutoApproval {
+    pub check: Pattern,
+    #[serde(rename = "match")]
+    scope: Match,
+    pub max_per_hour: NonZeroU32,
+}
+
+/// Every key that is given must match.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Match {
+    tool: Option<Located<Pattern>>,
+    /// read, confirm or destructive, as the arguments have raised it.
+    guard: Option<Located<Pattern>>,
+    /// The specialist whose model made the call; the root is orrery. A typed call has none.
+    agent: Option<Located<Pattern>>,
+    system: Option<Located<Pattern>>,
+    cluster: Option<Pattern>,
+    kind: Option<Pattern>,
+    namespace: Option<Pattern>,
+    name: Option<Pattern>,
+}
+
+impl Match {
+    pub(super) fn fit(&self, request: &Request<'_>) -> Fit {
+        let (target, known) = (request.target, |text: &str| Part::Known(text.into()));
+        let parts = [
+            (self.tool.as_deref(), &known(request.tool)),
+            (self.guard.as_deref(), &known(&request.guard.to_string())),
+            (self.agent.as_deref(), &request.agent.map_or(Part::Absent, known)),
+            (self.system.as_deref(), &known(&target.system)),
+            (self.cluster.as_ref(), &known(&target.cluster)),
+            (self.kind.as_ref(), &target.object.kind),
+            (self.namespace.as_ref(), &target.object.namespace),
+            (self.name.as_ref(), &target.object.name),
+        ];
+        parts.into_iter().filter_map(|(pattern, part)| Some(pattern?.fit(part))).min().unwrap_or(Fit::Yes)
+    }
+}
+
+/// The names that a policy may use.
+pub struct Known<'a> {
+    pub tools: Vec<&'a str>,
+    pub specialists: Vec<&'a str>,
+    /// Plugins whose tools are not known yet.
+    pub unlisted: Vec<&'a str>,
+}
+
+impl PolicyFile {
+    /// Reads it, and refuses a rule that could never apply, since a slip would otherwise switch it off.
+    pub fn read(file: &Path, known: &Known<'_>) -> Result<Self, Problems> {
+        let policy: Self = read_yaml(file)?;
+        let mut problems = Vec::new();
+        let is_unlisted =
+            |tool: &str| known.unlisted.iter().any(|plugin| tool.starts_with(&format!("{plugin}_")));
+        for (tool, role) in policy
+            .roles
+            .iter()
+            .filter(|(tool, _)| !known.tools.contains(&tool.as_str()) && !is_unlisted(tool))
+        {
+            problems.push(format!(
+                "{}: {tool} is no tool. {}",
+                role.place(file),
+                suggest(tool, known.tools.iter().copied())
+            ));
+        }
+        for rule in &policy.rules {
+            let problem = match (rule.approvals, &rule.deny) {
+                (None, None) | (Some(_), Some(_)) => "A rule takes either approvals or deny.".into(),
+                (Some(1..=MOST_APPROVALS) | None, _) => continue,
+                _ => format!("approvals takes 1 to {MOST_APPROVALS}."),
+            };
+            problems.push(format!("{}: {problem}", rule.place(file)));
+        }
+        let guards = [Guard::Read, Guard::Confirm, Guard::Destructive].map(|guard| guard.to_string());
+        let (guards, agents) =
+            (guards.each_ref().map(String::as_str), [&known.specialists[..], &["orrery"]].concat());
+        let scopes = (policy.grants.iter().map(|grant| &grant.scope))
+            .chain(policy.rules.iter().map(|rule| &rule.scope))
+            .chain(policy.auto_approve.iter().map(|approval| &approval.scope));
+        for scope in scopes {
+            let keys = [
+                ("tool", &scope.tool, &known.tools[..]),
+                ("guard", &scope.guard, &guards),
+                ("agent", &scope.agent, &agents),
+                ("system", &scope.system, &known.specialists),
+            ];
+            for (key, pattern, names) in keys {
+                let Some(pattern) = pattern else { continue };
+                let glob = pattern.as_str();
+                let may_match =
+                    key == "tool" && is_unlisted(glob) || names.iter().any(|name| pattern.matches(name));
+                if !may_match {
+                    let hint = suggest(glob, names.iter().copied());
+                    problems.push(format!("{}: {glob} matches no {key}. {hint}", pattern.place(file)));
+                }
+            }
+        }
+        Problems(problems).or(policy)
+    }
+}

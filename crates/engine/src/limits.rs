@@ -1,0 +1,159 @@
+//! How often one person may ask, and how many tokens a day may take.
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+use orrery_core::{Actor, ActorKind, Identity, text};
+use orrery_model::{Prompt, Reply};
+use orrery_settings::{FromSetting, one_of, settings};
+use orrery_store::Store;
+
+use crate::EngineError;
+
+settings! {
+    pub struct LimitSettings {
+        /// Messages from one user, for each replica, as `30/minute`, `5/second` or `200/hour`; or `off`. Decisions
+        /// are never limited.
+        rate: Rate = "ORRERY_CHAT_RATE_LIMIT" or "30/minute",
+        /// Model tokens in one UTC day, for everyone together on every replica. 0 is no limit.
+        daily_tokens: u64 = "ORRERY_DAILY_TOKEN_BUDGET" or "0",
+        /// The same for each user, with the agents that act for them.
+        daily_tokens_each: u64 = "ORRERY_DAILY_TOKEN_BUDGET_PER_USER" or "0",
+    }
+}
+
+/// So many in a period, which may all come at once.
+#[derive(Debug, Clone, Copy)]
+pub struct Rate(Option<(u32, Duration)>);
+
+impl FromSetting for Rate {
+    fn parse(text: &str) -> Result<Self, String> {
+        if matches!(bool::parse(text), Ok(false)) {
+            return Ok(Self(None));
+        }
+        let rate = text.split_once('/').and_then(|(count, unit)| {
+            let seconds =
+                one_of(unit.trim(), &[("second", 1), ("minute", 60), ("hour", 3600), ("day", 86_400)])
+                    .ok()?;
+            Some((count.trim().parse().ok().filter(|count| *count > 0)?, Duration::from_secs(seconds)))
+        });
+        rate.map(|rate| Self(Some(rate))).ok_or_else(|| "a rate such as 30/minute, or off".into())
+    }
+}
+
+pub(crate) struct Limits {
+    settings: LimitSettings,
+    /// When each user will have their whole allowance again.
+    rested_at: Mutex<HashMap<String, Instant>>,
+}
+
+/// An agent spends its person's allowance.
+fn payer(actor: &Actor) -> String {
+    actor.owner_key().unwrap_or_else(|| actor.key())
+}
+
+impl Limits {
+    pub(crate) fn new(settings: LimitSettings) -> Self {
+        Self { settings, rested_at: Mutex::default() }
+    }
+
+    pub(crate) fn admit_message(&self, actor: &Actor, now: Instant) -> Result<(), EngineError> {
+        let is_own_terminal = matches!(actor.kind(), ActorKind::Person(Identity::Local { .. }));
+        let Some((count, period)) = self.settings.rate.0.filter(|_| !is_own_terminal) else { return Ok(()) };
+        let mut rested_at = self.rested_at.lock().unwrap_or_else(PoisonError::into_inner);
+        if rested_at.len() == rested_at.capacity() {
+            rested_at.retain(|_, at| *at > now);
+        }
+        let at = rested_at.entry(payer(actor)).or_insert(now);
+        let next = now.max(*at) + period / count;
+        let wait = next.saturating_duration_since(now + period);
+        if wait.is_zero() {
+            *at = next;
+            return Ok(());
+        }
+        let seconds = wait.as_secs() + 1;
+        let message = format!(
+            "Too many messages (ORRERY_CHAT_RATE_LIMIT). Try again in {}.",
+            text::count(seconds, "second")
+        );
+        Err(EngineError::Limited { message, seconds })
+    }
+
+    fn has_budget(&self) -> bool {
+        self.settings.daily_tokens > 0 || self.settings.daily_tokens_each > 0
+    }
+
+    /// Refuses a model call once a budget is spent. With the store away, questions are still answered.
+    pub(crate) async fn admit_model_call(&self, store: &Store, actor: &Actor) -> Result<(), EngineError> {
+        if !self.has_budget() {
+            return Ok(());
+        }
+        let spent = store
+            .spent_today(&payer(actor))
+            .await
+            .inspect_err(|error| tracing::warn!(%error, "the budget was not checked"));
+        let Ok(spent) = spent else { return Ok(()) };
+        let budgets = [
+            ("Everyone's", "ORRERY_DAILY_TOKEN_BUDGET", self.settings.daily_tokens, spent.by_all),
+            ("Your", "ORRERY_DAILY_TOKEN_BUDGET_PER_USER", self.settings.daily_tokens_each, spent.by_owner),
+        ];
+        let Some((whose, setting, ..)) =
+            budgets.iter().find(|(.., budget, spent)| (1..=*spent).contains(budget))
+        else {
+            return Ok(());
+        };
+        let seconds = spent.resets_in.as_secs() + 1;
+        let message = format!(
+            "{whose} model tokens for today are spent ({setting}), and come back in {}. Commands such as /triage still work.",
+            text::span(seconds.cast_signed())
+        );
+        Err(EngineError::Limited { message, seconds })
+    }
+
+    /// Adds a model call to the day's spending, and gives its tokens.
+    pub(crate) async fn charge(
+        &self,
+        store: &Store,
+        actor: &Actor,
+        prompt: Prompt<'_>,
+        reply: &Reply,
+    ) -> u64 {
+        let tokens = match reply.usage.input_tokens.saturating_add(reply.usage.output_tokens) {
+            // Some compatible servers count nothing, and would otherwise be free.
+            0 => format!("{prompt:?}{reply:?}").len() as u64 / 4,
+            counted => counted.min(u32::MAX.into()),
+        };
+        if self.has_budget()
+            && let Err(error) = store.spend(&payer(actor), tokens as u32).await
+        {
+            tracing::warn!(%error, "tokens were not counted");
+        }
+        tokens
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use orrery_core::{Role, Verified};
+
+    use super::*;
+
+    #[test]
+    fn an_allowance_is_one_persons_with_their_agents_and_comes_back_evenly() {
+        let limits = Limits::new(
+            LimitSettings::read(&[("ORRERY_CHAT_RATE_LIMIT", "3/Minute")].into_iter().collect()).unwrap(),
+        );
+        let (who, start) = (|name| Identity::Verified(Verified::new(name)), Instant::now());
+        let [person, other] = ["a", "b"].map(|name| Actor::person(who(name), Role::Viewer));
+        let admits = |actor: &Actor, seconds| {
+            limits.admit_message(actor, start + Duration::from_secs(seconds)).is_ok()
+        };
+
+        assert_eq!([0; 4].map(|seconds| admits(&person, seconds)), [true, true, true, false]);
+        assert!(admits(&other, 0) && !admits(&Actor::agent("bot", who("a"), Role::Viewer), 0));
+        assert_eq!([19, 20, 21].map(|seconds| admits(&person, seconds)), [false, true, false]);
+    }
+}

@@ -1,0 +1,95 @@
+//! What a surface in this process can ask for beyond [`Client`](crate::Client), to draw pages of its own.
+
+use orrery_core::{Action, Actor, ActorKind, Call, Controls, Identity, State};
+use orrery_store::SessionSummary;
+use orrery_triage::Report;
+use serde_json::Value;
+
+use crate::{Caller, EngineError, history::Item, markdown};
+
+type Result<T> = std::result::Result<T, EngineError>;
+
+pub(crate) const MOST_LISTED: u32 = 1000;
+
+/// One part of a conversation.
+pub enum Moment {
+    Asked(String),
+    /// Markdown, from a model or from Orrery.
+    Answered(String),
+    Called {
+        tool: String,
+        args: Value,
+        result: Value,
+    },
+    Raised(String),
+}
+
+impl Caller {
+    pub fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    pub async fn sessions_before(&self, before: Option<&str>, limit: u32) -> Result<Vec<SessionSummary>> {
+        // The anonymous cannot be told apart, so a conversation is reached only by knowing its id.
+        if *self.actor.kind() == ActorKind::Person(Identity::Anonymous) {
+            return Ok(Vec::new());
+        }
+        Ok(self.engine.store.sessions(&self.actor.key(), before, limit.min(MOST_LISTED)).await?)
+    }
+
+    /// A conversation's last `limit` entries, and whether there may be earlier ones.
+    pub async fn moments(&self, session_id: &str, limit: u32) -> Result<(SessionSummary, Vec<Moment>, bool)> {
+        let session = self.own_session(session_id).await?;
+        let (items, mut moments) = (self.load(&session.session_id, limit).await?, Vec::new());
+        for (position, item) in items.iter().enumerate() {
+            match item {
+                Item::User { text, .. } => moments.push(Moment::Asked(text.clone())),
+                Item::Notice { text, .. } => moments.push(Moment::Answered(text.clone())),
+                Item::Reply { reply, .. } => {
+                    moments.extend(
+                        (!reply.text.trim().is_empty()).then(|| Moment::Answered(reply.text.clone())),
+                    );
+                    let calls =
+                        reply.calls.iter().zip(crate::history::results_of(reply, items.get(position + 1)));
+                    moments.extend(calls.map(|(call, result)| Moment::Called {
+                        tool: call.name.clone(),
+                        args: call.args.clone(),
+                        result: result.content,
+                    }));
+                }
+                Item::Card { action_id, .. } => moments.push(Moment::Raised(action_id.clone())),
+                // A card shows its own outcome.
+                Item::Outcome { action_id, .. }
+                    if moments
+                        .iter()
+                        .any(|moment| matches!(moment, Moment::Raised(id) if id == action_id)) => {}
+                Item::Outcome { text, .. } => moments.push(Moment::Answered(markdown::escape(text))),
+                Item::Results { .. } => {}
+            }
+        }
+        Ok((session, moments, items.len() >= limit as usize))
+    }
+
+    pub async fn actions_before(
+        &self,
+        state: Option<State>,
+        before: Option<&str>,
+        limit: u32,
+    ) -> Result<Vec<Action>> {
+        Ok(self.engine.gate.actions(&self.actor, state, before, limit.min(MOST_LISTED)).await?)
+    }
+
+    /// An action, with what this actor can do with it.
+    pub async fn offer(&self, id: &str) -> Result<(Action, Controls)> {
+        Ok(self.engine.gate.offer(&self.actor, &self.engine.curator.catalog().tools, id).await?)
+    }
+
+    pub fn may(&self, call: &Call) -> bool {
+        self.engine.gate.would_allow(&self.actor, &self.engine.curator.catalog().tools, call)
+    }
+
+    /// The actor's own reports with their ids, the latest first.
+    pub async fn runs(&self, limit: u32) -> Result<Vec<(String, Report)>> {
+        Ok(self.engine.store.runs(&self.actor.key(), limit).await?)
+    }
+}

@@ -1,0 +1,75 @@
+//! From a token's verified claims to an actor.
+
+use orrery_core::{Actor, Identity, Principal, Role, Verified};
+use serde_json::Value;
+
+use crate::{Denied, TokenSettings};
+
+impl TokenSettings {
+    pub(crate) fn actor_of(&self, claims: &Value) -> Result<Actor, Denied> {
+        let subject =
+            name(&claims["sub"]).ok_or_else(|| Denied::Unproven("The token's sub is not a name.".into()))?;
+        let held = words(claim(claims, &self.role_claim));
+        if !self.required_roles.is_empty() && !overlap(&held, &self.required_roles) {
+            return Err(Denied::Forbidden(
+                "The token has none of the roles in ORRERY_REQUIRED_ROLES.".into(),
+            ));
+        }
+        let client = claims["azp"].as_str().or(claims["client_id"].as_str());
+        let listed = self.service_clients.iter().find(|service| Some(&*service.client) == client);
+        let highest = listed.map_or(Role::Admin, |service| service.highest);
+        let role = self.role_of(&held).min(highest);
+
+        // A signature shows who issued the token, not whose address that is.
+        let email = name(&claims["email"]).filter(|_| claims["email_verified"] == true);
+        let user = if self.user_claim == "email" { email } else { name(claim(claims, &self.user_claim)) };
+        let groups: Vec<String> =
+            words(claim(claims, &self.groups_claim)).into_iter().map(Into::into).collect();
+        let person = Identity::Verified(Verified {
+            subject: subject.into(),
+            email: email.map(Into::into),
+            // A grant must not lift a client over its highest role.
+            groups: if highest == Role::Admin { groups.clone() } else { Vec::new() },
+            principal: Principal { user: user.unwrap_or(subject).into(), groups },
+        });
+        let is_human_client =
+            self.human_clients.is_empty() || self.human_clients.iter().any(|human| Some(&**human) == client);
+        Ok(match listed {
+            _ if !claims["act"].is_null() => {
+                Actor::agent(name(&claims["act"]["sub"]).unwrap_or("an agent"), person, role)
+            }
+            Some(_) => Actor::service(subject, role),
+            None if client == Some(subject) || !is_human_client => Actor::service(subject, Role::Viewer),
+            None => Actor::person(person, role),
+        })
+    }
+
+    pub(crate) fn role_of(&self, held: &[&str]) -> Role {
+        let ranks = [(&self.admin_roles, Role::Admin), (&self.operator_roles, Role::Operator)];
+        ranks.into_iter().find(|(names, _)| overlap(held, names)).map_or(Role::Viewer, |(_, role)| role)
+    }
+}
+
+/// A literal key first, else a dotted path.
+fn claim<'a>(claims: &'a Value, path: &str) -> &'a Value {
+    claims.get(path).unwrap_or_else(|| path.split('.').fold(claims, |claim, key| &claim[key]))
+}
+
+/// A claim that is fit to show and to store as someone's name.
+fn name(claim: &Value) -> Option<&str> {
+    claim
+        .as_str()
+        .filter(|name| !name.trim().is_empty() && name.len() <= 255 && !name.contains(char::is_control))
+}
+
+/// A list of words, or a text of them separated by commas.
+fn words(claim: &Value) -> Vec<&str> {
+    match claim {
+        Value::Array(items) => items.iter().filter_map(Value::as_str).collect(),
+        other => other.as_str().into_iter().flat_map(|text| text.split(',').map(str::trim)).collect(),
+    }
+}
+
+fn overlap(held: &[&str], names: &[String]) -> bool {
+    held.iter().any(|held| names.iter().any(|name| name.eq_ignore_ascii_case(held)))
+}

@@ -1,0 +1,44 @@
+//! Turns what a request carries into an [`orrery_core::Actor`]: a bearer token, or the cookie of a sign-in.
+
+mod claims;
+mod door;
+mod jar;
+mod jwks;
+mod provider;
+mod settings;
+mod site;
+mod tokens;
+
+pub use self::{
+    door::{Door, Entrances, Visit},
+    settings::{SignInSettings, TokenSettings},
+    site::Site,
+    tokens::{Authenticator, Grant},
+};
+
+/// Why a request has no actor.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Denied {
+    /// Nothing proves who this is.
+    #[error("{0}")]
+    Unproven(String),
+    #[error("{0}")]
+    Forbidden(String),
+    /// The identity provider could not be asked.
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+impl Denied {
+    pub fn status(&self) -> http::StatusCode {
+        match self {
+            Self::Unproven(_) => http::StatusCode::UNAUTHORIZED,
+            Self::Forbidden(_) => http::StatusCode::FORBIDDEN,
+            Self::Unavailable(_) => http::StatusCode::SERVICE_UNAVAILABLE,
+        }
+    }
+}
+
+fn now() -> u64 {
+    jsonwebtoken::get_current_timestamp()
+}

@@ -1,0 +1,53 @@
+//! What is made for one token, and dropped with it.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use tokio::sync::OnceCell;
+
+/// Past this many, a value is made for its caller and not kept.
+const MOST_KEPT: usize = 256;
+
+pub struct Expiring<T>(Mutex<HashMap<String, Arc<OnceCell<T>>>>);
+
+impl<T> Default for Expiring<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T: Clone + Send + Sync + 'static> Expiring<T> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Arc<OnceCell<T>>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Callers with one key share one value, for as long as `make` says.
+    pub async fn get_or_make<E>(
+        self: &Arc<Self>,
+        key: String,
+        make: impl Future<Output = Result<(T, Duration), E>>,
+    ) -> Result<T, E> {
+        let cell = {
+            let mut cells = self.lock();
+            cells.retain(|_, cell| cell.initialized() || Arc::strong_count(cell) > 1);
+            if cells.len() < MOST_KEPT {
+                cells.entry(key.clone()).or_default().clone()
+            } else {
+                cells.get(&key).cloned().unwrap_or_default()
+            }
+        };
+        let fill = async || {
+            let (value, lifetime) = make.await?;
+            let all = Arc::downgrade(self);
+            tokio::spawn(async move {
+                tokio::time::sleep(lifetime).await;
+                all.upgrade().map(|all| all.lock().remove(&key));
+            });
+            Ok(value)
+        };
+        cell.get_or_try_init(fill).await.cloned()
+    }
+}

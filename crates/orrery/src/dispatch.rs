@@ -1,0 +1,80 @@
+//! From a command line to the terminal's methods, whichever engine stands behind them.
+
+use std::path::Path;
+
+use orrery_core::{Call, Decision};
+use orrery_engine::{Acceptance, AuditFilter, EngineError, Person, Question, TriageRequest};
+use orrery_terminal::{Exit, Resume, Terminal};
+use serde_json::{Map, Value};
+
+use crate::cli::{Actions, Audit, Catalog, Invocation, Local, Options, Policy};
+
+impl Invocation {
+    fn arguments(&self) -> Result<Map<String, Value>, EngineError> {
+        let mut args = self.args.clone().unwrap_or_default();
+        for (key, value) in &self.pairs {
+            if args.insert(key.clone(), value.as_str().into()).is_some() {
+                return Err(EngineError::Invalid(format!("The argument {key} is given twice. Keep one.")));
+            }
+        }
+        Ok(args)
+    }
+}
+
+pub(crate) async fn run(
+    command: Local,
+    options: &Options,
+    terminal: Terminal,
+    history: &Path,
+) -> Result<Exit, EngineError> {
+    match command {
+        Local::Chat(option) => {
+            let resume = option.resume.map(|id| id.map_or(Resume::Latest, Resume::Session));
+            terminal.chat(resume, history, None).await
+        }
+        Local::Triage { history: true, .. } => terminal.triage_runs().await,
+        Local::Triage { namespaces, explain, fix, fail_on, .. } => {
+            terminal.triage(TriageRequest { namespaces, explain, fix, finding_id: None }, fail_on).await
+        }
+        Local::Snapshot { file, namespaces } => terminal.snapshot(&file, &namespaces).await,
+        Local::Ask { text } => terminal.ask(text.join(" ")).await,
+        Local::Call(call) => terminal.call(Call { args: call.arguments()?.into(), tool: call.tool }).await,
+        Local::Policy(Policy::Explain { call, email, groups, agent }) => {
+            let is_about_another = options.role.is_some() || email.is_some() || !groups.is_empty();
+            let person =
+                is_about_another.then(|| Person { role: options.role.unwrap_or_default(), email, groups });
+            terminal
+                .explain_policy(&Question { args: call.arguments()?, tool: call.tool, agent, person })
+                .await
+        }
+        Local::Tools { tool } => terminal.tools(tool.as_deref()).await,
+        Local::Catalog(command) => match command {
+            Catalog::Show => terminal.show_catalog().await,
+            Catalog::Accept { tool, fingerprint } => {
+                terminal.accept_tool(&Acceptance { tool, fingerprint }).await
+            }
+            Catalog::History => terminal.catalog_history().await,
+            Catalog::Rollback { version } => terminal.roll_back_catalog(version).await,
+        },
+        Local::Actions(command) => match command {
+            Actions::List { state, limit } => terminal.list_actions(state, limit).await,
+            Actions::Show { id } => terminal.show_action(&id).await,
+            Actions::Approve(verdict) => {
+                terminal.decide(&verdict.id, Decision::Approve, verdict.reason.as_deref()).await
+            }
+            Actions::Deny(verdict) => {
+                terminal.decide(&verdict.id, Decision::Deny, verdict.reason.as_deref()).await
+            }
+            Actions::Undo { id } => terminal.undo(&id).await,
+            Actions::Retry { id } => terminal.retry(&id).await,
+        },
+        Local::Audit { command, .. } => match command {
+            Audit::List { filter, limit } => {
+                terminal.list_audit(&AuditFilter { limit, ..filter.into() }).await
+            }
+            Audit::Export(filter) => terminal.export_audit(filter.into()).await,
+            Audit::Head => terminal.audit_head().await,
+            Audit::Verify { head } => terminal.verify_audit(head.as_ref()).await,
+        },
+    }
+}

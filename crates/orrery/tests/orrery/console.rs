@@ -1,0 +1,133 @@
+//! The console's doors and headers. What it shows is tested in a browser, in the lab.
+
+use super::*;
+
+/// A browser with these cookies, on one of the console's own pages.
+async fn browse(
+    user: &User,
+    cookies: &str,
+    method: Method,
+    path: &str,
+    form: &[(&str, &str)],
+) -> orrery_testkit::Response {
+    let request =
+        user.request(method, path).header("cookie", cookies).header("sec-fetch-site", "same-origin");
+    request.form(form).send().await.unwrap()
+}
+
+fn cookies_of(response: &orrery_testkit::Response) -> String {
+    let lines = response.headers().get_all("set-cookie").iter().map(|line| line.to_str().unwrap());
+    lines
+        .inspect(|line| assert_has!(line, "HttpOnly", "SameSite=Lax"))
+        .map(|line| line.split(';').next().unwrap())
+        .collect::<Vec<_>>()
+        .join("; ")
+}
+
+async fn sign_in(server: &Server, user: &User) -> String {
+    cookies_of(
+        &browse(&server.anonymous, "", Method::POST, "/console/signin", &[("token", user.token())]).await,
+    )
+}
+
+#[tokio::test]
+async fn every_page_needs_a_visitor_and_every_press_must_come_from_the_console() {
+    let rig = Rig::new([]).await;
+    let (server, admin) = rig.serve().await;
+    let cookies = sign_in(&server, &admin).await;
+    for route in orrery_console::routes() {
+        let request =
+            || server.anonymous.request(route.method.clone(), &route.path.replace(['{', '}', '*'], ""));
+        let stranger = request().send().await.unwrap();
+        assert_has!(stranger.headers()["location"].to_str().unwrap(), "/console/signin");
+        assert_has!(stranger.headers()["content-security-policy"].to_str().unwrap(), "default-src 'none'");
+
+        let rebound =
+            request().header("cookie", &cookies).header("host", "rebound.example").header("x-fragment", "1");
+        assert_eq!(rebound.send().await.unwrap().status(), 401, "{}", route.path);
+        if route.method == Method::POST {
+            for forged in [
+                request(),
+                request().header("origin", "https://other.example"),
+                request().header("sec-fetch-site", "same-site"),
+            ] {
+                assert_eq!(
+                    forged.header("cookie", &cookies).send().await.unwrap().status(),
+                    403,
+                    "{}",
+                    route.path
+                );
+            }
+        }
+    }
+    let api = |method, path| server.anonymous.request(method, path).header("cookie", &cookies).send();
+    assert_eq!(api(Method::GET, "/me").await.unwrap().status(), 200);
+    assert_eq!(api(Method::POST, "/triage").await.unwrap().status(), 403);
+}
+
+#[tokio::test]
+async fn a_viewer_gets_no_admins_page_and_a_machine_cannot_sign_in() {
+    let rig = Rig::new([]).await.set("ORRERY_ADMIN_EDITING", true);
+    let server = rig.orrery.serve().await;
+    let cookies = sign_in(&server, &server.user("viewer").await).await;
+    for page in ["audit", "audit/chain", "audit/export", "status", "status/checks", "editor"] {
+        assert_eq!(
+            browse(&server.anonymous, &cookies, Method::GET, &format!("/console/{page}"), &[]).await.status(),
+            403,
+            "{page}"
+        );
+    }
+    for (page, form) in
+        [("agents", &[("verb", "off"), ("name", "k8s")][..]), ("editor", &[]), ("role", &[("role", "admin")])]
+    {
+        assert_eq!(
+            browse(&server.anonymous, &cookies, Method::POST, &format!("/console/{page}"), form)
+                .await
+                .status(),
+            403,
+            "{page}"
+        );
+    }
+    assert_eq!(sign_in(&server, &server.user_with("--subject a --role admin --agent bot").await).await, "");
+}
+
+#[tokio::test]
+async fn a_cookie_works_on_another_replica_and_sign_in_leads_nowhere_else() {
+    let rig = Rig::new([]).await.set("ORRERY_PUBLIC_URL", "https://orrery.example");
+    let ((first, admin), second) = (rig.serve().await, rig.orrery.serve().await);
+    let form = [("token", admin.token()), ("next", "//other.example/console/")];
+    let request = first.anonymous.request(Method::POST, "/console/signin").form(&form);
+    let entered = request
+        .header("host", "orrery.example")
+        .header("origin", "https://orrery.example")
+        .send()
+        .await
+        .unwrap();
+    assert_has!(entered.headers()["set-cookie"].to_str().unwrap(), "__Host-", "Secure");
+    assert_eq!(entered.headers()["location"], "/console/chat");
+    assert!(!cookies_of(&entered).contains(admin.token()));
+
+    let page = second.anonymous.request(Method::GET, "/console/chat").header("host", "orrery.example");
+    assert_has!(
+        page.header("cookie", cookies_of(&entered)).send().await.unwrap().text().await.unwrap(),
+        "admin-1"
+    );
+}
+
+#[tokio::test]
+async fn the_link_works_once_and_only_where_nothing_else_does() {
+    let server = Orrery::default().serve().await;
+    let link = server.link().unwrap();
+    let cookies = cookies_of(&browse(&server.anonymous, "", Method::GET, &link, &[]).await);
+    assert_eq!(browse(&server.anonymous, &cookies, Method::GET, "/console/audit", &[]).await.status(), 200);
+    assert_eq!(browse(&server.anonymous, "", Method::GET, &link, &[]).await.status(), 401);
+    assert!(!server.log().contains(link.rsplit('/').next().unwrap()));
+
+    assert_eq!(Orrery::default().with_tokens().serve().await.link(), None);
+    let proxied = Orrery::default().with("ORRERY_PUBLIC_URL", "https://orrery.example").serve().await;
+    assert_eq!(proxied.link(), None);
+    assert_has!(
+        browse(&proxied.anonymous, "", Method::GET, "/console/signin", &[]).await.text().await.unwrap(),
+        "The console is closed"
+    );
+}

@@ -1,0 +1,143 @@
+// Sends a message, and shows its turn as the server draws it.
+
+import { awaken, complaint, fields, find, parse, replace, request } from "./fragments.js";
+
+/** @typedef {{html?: string, session?: string, done?: boolean}} Line */
+
+const composer = find(".composer", HTMLFormElement);
+const box = find("textarea", HTMLTextAreaElement, composer);
+const session = find("[name=session]", HTMLInputElement, composer);
+const scroller = find(".scroller", HTMLElement);
+const log = find(".log", HTMLElement);
+
+/**
+ * Makes a change, and follows it down unless the reader has scrolled away.
+ * @param {() => void} change
+ * @returns {void}
+ */
+function following(change) {
+  const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
+  change();
+  if (wasAtEnd) scroller.scrollTop = scroller.scrollHeight;
+}
+
+/**
+ * @param {Element} element
+ * @returns {void}
+ */
+function show(element) {
+  const old = element.id && document.getElementById(element.id);
+  following(() => {
+    if (old) return replace(old, [element]);
+    log.append(element);
+    awaken(element);
+  });
+}
+
+/**
+ * @param {boolean} isWorking
+ * @returns {void}
+ */
+function setWorking(isWorking) {
+  scroller.ariaBusy = isWorking ? "true" : null;
+  following(() => (find(".working", HTMLElement).hidden = !isWorking));
+  if (!isWorking && document.activeElement?.matches("[data-stop]")) box.focus();
+  find("[data-stop]", HTMLElement).hidden = !isWorking;
+  find("[data-send]", HTMLElement).hidden = isWorking;
+}
+
+/**
+ * @param {Response} response
+ * @returns {AsyncGenerator<Line>}
+ */
+async function* lines(response) {
+  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  while (reader) {
+    const { value } = await reader.read().catch(() => ({ value: undefined }));
+    if (value === undefined) return;
+    const whole = (unfinished + value).split("\n");
+    unfinished = whole.pop() ?? "";
+    yield* whole.map((line) => JSON.parse(line));
+  }
+}
+
+/**
+ * @param {string} id
+ * @returns {Promise<void>}
+ */
+async function enter(id) {
+  const isNew = session.value !== id;
+  session.value = id;
+  history.replaceState(null, "", `/console/chat/${id}`);
+  Object.assign(find("[data-delete]", HTMLFormElement), { action: `/console/chat/${id}/delete`, hidden: false });
+  const answer = await request(`/console/conversations?current=${id}`);
+  if (!(answer instanceof Response)) return;
+  const list = find("[data-conversations]", HTMLElement);
+  list.replaceChildren(...parse(await answer.text()));
+  const title = list.querySelector("[aria-current] span")?.textContent;
+  if (isNew && title) find("h1", HTMLElement).textContent = title;
+}
+
+/**
+ * @param {string} message
+ * @param {() => void} [onTaken]
+ * @returns {Promise<void>}
+ */
+async function say(message, onTaken) {
+  if (scroller.ariaBusy || !message.trim()) return;
+  scroller.scrollTop = scroller.scrollHeight;
+  setWorking(true);
+  const answer = await request("/console/chat", new URLSearchParams({ message, session: session.value }));
+  if (answer instanceof Response) {
+    log.querySelector("[data-welcome]")?.remove();
+    onTaken?.();
+    let isDone = false;
+    for await (const line of lines(answer)) {
+      if (line.session) void enter(line.session);
+      parse(line.html ?? "").forEach(show);
+      isDone ||= Boolean(line.done);
+    }
+    if (!isDone) show(complaint("The connection was lost. The turn goes on: reload the page to see how it ended."));
+  } else {
+    show(answer);
+  }
+  setWorking(false);
+}
+
+/** @returns {Promise<void>} */
+async function stop() {
+  if (!scroller.ariaBusy || !session.value) return;
+  const answer = await request(`/console/chat/${session.value}/stop`, new URLSearchParams());
+  if (answer instanceof Element) show(answer);
+}
+
+composer.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const message = box.value;
+  // The text stays until the server has taken it, and whatever has been typed since stays after that.
+  void say(message, () => (box.value = box.value.replace(message, "")));
+});
+
+box.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") void stop();
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  composer.requestSubmit();
+});
+
+find("[data-stop]", HTMLElement).addEventListener("click", stop);
+
+// In a conversation a button speaks its command, so that the model learns of it and may go on.
+log.addEventListener("submit", (event) => {
+  const command = event.submitter?.dataset.say;
+  if (!command || !(event.target instanceof HTMLFormElement)) return;
+  // While a turn runs, a card's button goes straight to the gate instead.
+  if (scroller.ariaBusy && "swap" in event.target.dataset) return;
+  event.preventDefault();
+  void say(`${command} ${fields(event.target).get("reason") ?? ""}`);
+});
+
+scroller.scrollTop = scroller.scrollHeight;
+composer.dataset.ready = "";
+if (matchMedia("(pointer: fine)").matches) box.focus();

@@ -1,0 +1,35 @@
+//! The stylesheet, the scripts and the icon, which are part of the binary.
+
+use std::sync::LazyLock;
+
+use axum::{
+    extract::Path,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+const FILES: &[(&str, &str, &str)] = &[
+    ("console.css", "text/css; charset=utf-8", include_str!("../assets/console.css")),
+    ("icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
+    ("main.js", SCRIPT, include_str!("../assets/main.js")),
+    ("chat.js", SCRIPT, include_str!("../assets/chat.js")),
+    ("fragments.js", SCRIPT, include_str!("../assets/fragments.js")),
+];
+
+/// It changes with any of the files, so that a browser may keep them for good.
+static VERSION: LazyLock<String> =
+    LazyLock::new(|| orrery_core::fingerprint(serde_json::json!(FILES))[..12].into());
+
+pub(crate) fn url(name: &str) -> String {
+    format!("/console/assets/{}/{name}", *VERSION)
+}
+
+pub(crate) async fn serve(Path((version, name)): Path<(String, String)>) -> Response {
+    let Some((_, kind, text)) = FILES.iter().find(|(own, ..)| *own == name) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+    // During an upgrade, one replica's page may ask another for its files.
+    let keeping = if version == *VERSION { "public, max-age=31536000, immutable" } else { "no-store" };
+    ([(header::CONTENT_TYPE, *kind), (header::CACHE_CONTROL, keeping)], *text).into_response()
+}

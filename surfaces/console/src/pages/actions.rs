@@ -1,0 +1,111 @@
+//! What waits for a decision, and what has been done.
+
+use askama::Template;
+use axum::{
+    Extension, Form,
+    extract::{Path, Query},
+    http::StatusCode,
+    response::{Html, IntoResponse},
+};
+use futures::future::try_join_all;
+use orrery_core::{Action, Decision, Outcome, State};
+use orrery_engine::Client;
+use serde::Deserialize;
+
+use crate::{
+    frame::{Section, fragment},
+    parts::{Card, Icon, when},
+    visitor::{Failure, Result, Seen},
+};
+
+const LISTED: u32 = 50;
+const WEIGHED: u32 = 100;
+const CARDS: usize = 20;
+
+#[derive(Template)]
+#[template(path = "pages/actions.html")]
+struct Page {
+    /// Those that the visitor can approve, and those that wait for someone else. None on a later page.
+    waiting: Option<(Vec<Card>, Vec<Card>)>,
+    history: Vec<Action>,
+    older: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "pages/action.html")]
+struct One {
+    card: Card,
+    is_admin: bool,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Place {
+    before: Option<String>,
+}
+
+pub(super) async fn list(Extension(visitor): Seen, Query(Place { before }): Query<Place>) -> Result {
+    let (caller, mut waiting) = (&visitor.caller, None);
+    if before.is_none() {
+        let pending = caller.actions(Some(State::Pending), WEIGHED).await?;
+        let cards = try_join_all(pending.iter().map(|action| Card::of(caller, &action.action_id))).await?;
+        let (mut mine, mut others): (Vec<_>, Vec<_>) =
+            cards.into_iter().partition(|card| card.controls.approve);
+        mine.truncate(CARDS);
+        others.truncate(CARDS - mine.len());
+        waiting = Some((mine, others));
+    }
+    let history = caller.actions_before(None, before.as_deref(), LISTED).await?;
+    let older =
+        history.last().filter(|_| history.len() == LISTED as usize).map(|last| last.action_id.clone());
+    Ok(visitor.page(Section::Actions, "Actions", &Page { waiting, history, older }))
+}
+
+pub(super) async fn show(Extension(visitor): Seen, Path(id): Path<String>) -> Result {
+    let card = Card::of(&visitor.caller, &id).await?;
+    Ok(visitor.page(
+        Section::Actions,
+        &card.action.preview.summary.clone(),
+        &One { card, is_admin: visitor.is_admin() },
+    ))
+}
+
+pub(super) async fn card(Extension(visitor): Seen, Path(id): Path<String>) -> Result {
+    Ok(fragment(&Card::of(&visitor.caller, &id).await?))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Verb {
+    Approve,
+    Deny,
+    Undo,
+    Retry,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Press {
+    verb: Verb,
+    reason: Option<String>,
+}
+
+/// Gives the card as it then is, followed by any that the press has raised.
+pub(super) async fn act(
+    Extension(visitor): Seen,
+    Path(id): Path<String>,
+    Form(press): Form<Press>,
+) -> Result {
+    let (caller, reason) =
+        (&visitor.caller, press.reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty()));
+    let followed = match press.verb {
+        Verb::Approve => caller.decide(&id, Decision::Approve, reason).await.map(|_| None)?,
+        Verb::Deny => caller.decide(&id, Decision::Deny, reason).await.map(|_| None)?,
+        Verb::Undo => Some(caller.undo(&id).await?),
+        Verb::Retry => Some(caller.retry(&id).await?),
+    };
+    let raised = match followed {
+        Some(Outcome::Pending(action)) => Card::of(caller, &action.action_id).await?.to_string(),
+        Some(failed) => return Err(Failure::new(StatusCode::CONFLICT, failed.message().unwrap_or_default())),
+        None => String::new(),
+    };
+    Ok(Html(format!("{}{raised}", Card::of(caller, &id).await?)).into_response())
+}

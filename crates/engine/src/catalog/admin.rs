@@ -1,6 +1,6 @@
 //! What admins do with the catalog while it is served: build, save with a version check, swap.
 
-use orrery_core::{Entry, Event, Ledger, Role, diff, redact, supply::is_manifest};
+use orrery_core::{Entry, Event, Ledger, Role, diff, digest, redact, supply::is_manifest, text};
 use orrery_settings::Problems;
 use orrery_store::CatalogVersion;
 use serde_json::{Value, json};
@@ -117,7 +117,9 @@ impl Caller {
             .or(())
             .map_err(|problems| EngineError::Invalid(problems.to_string()))?;
         let changes = diff::between(&json!(old.stored.edits), &json!(new.stored.edits));
-        let entry = entry.with("version", version + 1).with("diff", json!(changes));
+        let summary =
+            format!("Version {}: {}", version + 1, text::some_of(changes.iter().map(|change| &change.path)));
+        let entry = entry.with("summary", summary).with("version", version + 1).with("diff", json!(changes));
         if !curator.store.save_catalog(version + 1, &new.stored.edits, entry).await? {
             return Err(stale());
         }
@@ -161,7 +163,7 @@ impl Caller {
                 EngineError::Unavailable(_) => "error",
                 _ => "invalid",
             };
-            let message = orrery_core::digest::cut(&redact::text(&error.to_string()), 4096);
+            let message = digest::cut(&redact::text(&error.to_string()), 4096);
             self.engine
                 .store
                 .note(self.catalog_entry(outcome).with("attempt", what).with("message", message));

@@ -7,6 +7,7 @@
 )]
 
 mod catalog;
+mod console;
 mod measure;
 mod triage;
 
@@ -100,6 +101,7 @@ async fn main() {
         report(&format!("ask with {lines} piped log lines"), median_ms(5, piped).await, "ms", None);
     }
     catalog::run().await;
+    console::run().await;
     triage::run().await;
 }
 

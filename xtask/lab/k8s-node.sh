@@ -1,12 +1,5 @@
 # shellcheck shell=bash
-# Part of k8s.sh: the node's images, configuration and cgroups. k8s-node-init.sh runs the node itself.
-
-require_node_support() {
-  [ "$(stat -fc %T /sys/fs/cgroup)" != cgroup2fs ] ||
-    die "the node needs cgroup v1 or hybrid, and this host has v2 only: boot it with systemd.unified_cgroup_hierarchy=0"
-  [[ ! $LAB/ =~ ^/(run|opt|var/lib|var/log)/ ]] ||
-    die "the node mounts over /run, /opt, /var/lib and /var/log: set ORRERY_LAB_DIR to a folder elsewhere"
-}
+# Part of k8s.sh: the node's images and configuration. k8s-node-init.sh runs the node itself.
 
 # write_image TAR COMMAND_JSON TAG...: a docker-save archive around layer.tar.
 write_image() {
@@ -16,16 +9,11 @@ write_image() {
   tar cf "$1" manifest.json config.json layer.tar
 }
 
-# Nothing can be pulled, so the images are made from Debian's static binaries.
 write_images() (
-  mkdir -p images/rootfs/{bin,etc,tmp}
+  mkdir images
   cd images || exit
-  chmod 1777 rootfs/tmp
-  cp /bin/busybox rootfs/bin/
+  write_rootfs
   cp "$(command -v catatonit)" rootfs/pause
-  for applet in $(/bin/busybox --list); do [ -e "rootfs/bin/$applet" ] || ln -s busybox "rootfs/bin/$applet"; done
-  echo 'root:x:0:0::/:/bin/sh' >rootfs/etc/passwd
-  echo 'root:x:0:' >rootfs/etc/group
   tar cf layer.tar -C rootfs .
   write_image pause.tar '["/pause", "-P"]' localhost/pause:1
   write_image busybox.tar '["/bin/sh"]' localhost/busybox:1 localhost/busybox:2
@@ -75,40 +63,6 @@ crashLoopBackOff: {maxContainerRestartPeriod: 5s}
 END
 }
 
-# The node's cgroups nest under the caller's, so the caller's limits still apply.
-create_cgroups() {
-  local controller path dir file
-  while IFS=: read -r _ controller path; do
-    controller=${controller#name=}
-    dir=/sys/fs/cgroup/${controller:-unified}
-    [ ! -d "$dir" ] || echo "$dir${path%/}/orrery-lab-node"
-  done </proc/self/cgroup >cgroups
-  while read -r dir; do
-    remove_cgroup "$dir" # left by a lab whose folder was deleted
-    mkdir "$dir"
-    # A new cpuset takes no process until it has CPUs and memory.
-    if [ -f "$dir/cpuset.cpus" ]; then
-      for file in cpuset.cpus cpuset.mems; do cat "$dir/../$file" >"$dir/$file"; done
-    fi
-  done <cgroups
-}
-
-# rmdir is refused until the kernel has ended the node's last process.
-remove_cgroup() {
-  local end=$((SECONDS + 30))
-  while [ -d "$1" ] && ! find "$1" -depth -type d -exec rmdir {} + 2>/dev/null; do
-    [ $SECONDS -lt $end ] || die "the cgroup $1 still has processes"
-    sleep 0.1
-  done
-}
-
-remove_cgroups() {
-  local dir
-  [ -f "$RUN/cgroups" ] || return 0
-  while read -r dir; do remove_cgroup "$dir"; done <"$RUN/cgroups"
-  rm "$RUN/cgroups"
-}
-
 node_takes_pods() {
   admin get node lab-node -o json |
     jq -e '(.spec.taints | length) == 0 and any(.status.conditions[]; .type == "Ready" and .status == "True")'
@@ -117,7 +71,7 @@ node_takes_pods() {
 start_node() {
   write_images
   write_node_config
-  create_cgroups
-  spawn node "${IN_NETWORK[@]}" "$HERE/k8s-node-init.sh"
+  create_cgroups node
+  spawn node "${IN_NETWORK[@]}" "$HERE/box-init.sh" "$HERE/k8s-node-init.sh"
   await 180 "the node to take pods" node_takes_pods
 }

@@ -6,6 +6,7 @@
 . "$(dirname "$0")/lib.sh"
 . "$HERE/packages.sh"
 . "$HERE/pki.sh"
+. "$HERE/box.sh"
 . "$HERE/k8s-control-plane.sh"
 . "$HERE/k8s-node.sh"
 
@@ -40,7 +41,7 @@ start_network() {
 }
 
 start_server() {
-  require_node_support
+  require_box_support
   require_free_ports 6443
   chmod 700 .
   start_network

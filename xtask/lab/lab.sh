@@ -1,17 +1,18 @@
 #!/bin/bash
-# Real servers for Orrery's tests. Needs root on Debian 12, and micromamba for k8s, llama and a missing Node.
+# Real servers for Orrery's tests. Needs root on Debian 12, and micromamba for k8s, opensearch, llama and a missing Node.
 #
 #   lab.sh install [server...]   install what is missing
 #   lab.sh up [server...]        install, then start from empty state
 #   lab.sh down [server...]      stop what `up` started
 #
-# Servers: k8s, postgres, keycloak, kafka, mcp and browser (the default set), and llama. A bare `down` stops them all.
+# Servers: k8s, postgres, keycloak, kafka, prometheus, opensearch, docker, mcp and browser (the default set), and llama.
+# A bare `down` stops them all.
 # Programs, state and logs go in $ORRERY_LAB_DIR, by default /var/tmp/orrery-lab.
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
 
 usage() {
-  sed -n '2,9s/^# \?//p' "$0" >&2
+  sed -n '2,10s/^# \?//p' "$0" >&2
   exit 2
 }
 
@@ -36,12 +37,12 @@ concurrently() {
 
 verb=${1:-}
 case $verb in
-  install | up) servers=(k8s postgres keycloak kafka mcp browser) ;;
-  down) servers=(k8s postgres keycloak kafka mcp browser llama) ;;
+  install | up) servers=(k8s postgres keycloak kafka prometheus opensearch docker mcp browser) ;;
+  down) servers=(k8s postgres keycloak kafka prometheus opensearch docker mcp browser llama) ;;
   *) usage ;;
 esac
 shift
-for server; do [[ $server =~ ^(k8s|postgres|keycloak|kafka|mcp|browser|llama)$ ]] || usage; done
+for server; do [[ $server =~ ^(k8s|postgres|keycloak|kafka|prometheus|opensearch|docker|mcp|browser|llama)$ ]] || usage; done
 [ $# -eq 0 ] || mapfile -t servers < <(printf '%s\n' "$@" | sort -u)
 [ $EUID -eq 0 ] || die "must run as root"
 

@@ -25,6 +25,22 @@ debs_install() {
   apt-get update && apt-get install -y --no-install-recommends --no-upgrade -o DPkg::Lock::Timeout=300 "$@"
 }
 
+# need_unpacked ENV 'FILE...' PACKAGE...: Debian packages unpacked in $LAB/env/ENV, without their dependencies.
+# Installing them would enable system services, and could replace the host's own.
+need_unpacked() { ensure "Debian packages, unpacked" unpacked_present unpacked_install "$@"; }
+unpacked_present() {
+  local file
+  for file in $2; do [ -x "$LAB/env/$1/$file" ] || return 1; done
+  [ "$(cat "$LAB/env/$1/specs" 2>/dev/null)" = "${*:3}" ]
+}
+unpacked_install() (
+  env=$LAB/env/$1
+  shift 2
+  rm -rf "$env" && mkdir -p "$env" && cd "$env" && apt-get update && apt-get download "$@" || exit
+  for deb in ./*.deb; do dpkg-deb --extract "$deb" . && rm "$deb" || exit; done
+  echo "$*" >specs
+)
+
 # need_conda ENV 'BINARY...' SPEC...: a conda-forge environment in $LAB/env/ENV, rebuilt when the specs change.
 need_conda() {
   conda_present "$@" || command -v micromamba >/dev/null || die "micromamba must be on PATH"

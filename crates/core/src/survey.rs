@@ -163,6 +163,8 @@ pub trait Collector<C>: 'static {
     const STANDS_FOR: &[&str];
     /// Whether a policy's rules about namespaces can concern it.
     const HAS_NAMESPACES: bool;
+    /// The kinds that it may read, for a policy's rules about kinds.
+    const KINDS: &[&str] = &["*"];
 
     fn survey(client: &C, scope: &Scope) -> impl Future<Output = Result<Survey, ToolError>> + Send;
 
@@ -179,6 +181,7 @@ pub struct Recorded {
 pub(crate) trait Collects: Send + Sync {
     fn stands_for(&self) -> &'static [&'static str];
     fn has_namespaces(&self) -> bool;
+    fn kinds(&self) -> &'static [&'static str];
     fn clusters(&self) -> &[crate::ClusterRef];
     async fn survey(&self, permit: &ReadPermit, scope: &Scope) -> Result<Survey, ToolError>;
     async fn record(&self, permit: &ReadPermit, scope: &Scope) -> Result<Recorded, ToolError>;
@@ -194,6 +197,10 @@ impl<T: Collector<C::Client>, C: Connector> Collects for Connected<T, C> {
 
     fn has_namespaces(&self) -> bool {
         T::HAS_NAMESPACES
+    }
+
+    fn kinds(&self) -> &'static [&'static str] {
+        T::KINDS
     }
 
     fn clusters(&self) -> &[crate::ClusterRef] {

@@ -135,6 +135,31 @@ impl Limits {
     }
 }
 
+/// A model call that is under way. A provider bills one that is dropped, so that is charged by its size.
+pub(crate) struct Tab(Option<(Store, String, u32)>);
+
+impl Limits {
+    pub(crate) fn open_tab(&self, store: &Store, actor: &Actor, prompt: Prompt<'_>) -> Tab {
+        Tab(self
+            .has_budget()
+            .then(|| (store.clone(), payer(actor), (format!("{prompt:?}").len() / 4) as u32)))
+    }
+}
+
+impl Tab {
+    pub(crate) fn close(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for Tab {
+    fn drop(&mut self) {
+        if let Some((store, payer, tokens)) = self.0.take() {
+            tokio::spawn(async move { store.spend(&payer, tokens).await });
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use orrery_core::{Role, Verified};

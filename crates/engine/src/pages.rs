@@ -70,6 +70,12 @@ impl Caller {
         Ok((session, moments, items.len() >= limit as usize))
     }
 
+    /// Whether a turn is running in a conversation, on any replica.
+    pub async fn is_working(&self, session_id: &str) -> Result<bool> {
+        let id = self.own_session(session_id).await?.session_id;
+        Ok(self.engine.slots.is_taken(&id) || self.engine.store.is_floor_held(&id).await?)
+    }
+
     pub async fn actions_before(
         &self,
         state: Option<State>,

@@ -54,6 +54,10 @@ impl Slots {
         }
     }
 
+    pub(crate) fn is_taken(&self, session_id: &str) -> bool {
+        self.lock().contains_key(session_id)
+    }
+
     /// Cancels the running turn and those that wait for it. False if there is none.
     pub(crate) fn cancel(&self, session_id: &str) -> bool {
         self.lock().get_mut(session_id).map(|slot| std::mem::take(&mut slot.cancel).cancel()).is_some()

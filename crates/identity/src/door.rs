@@ -16,7 +16,6 @@ use url::Url;
 use crate::{Authenticator, Denied, Site, jar::Jar, now, provider::Attempt};
 
 const SESSION: &str = "session";
-const ATTEMPT: &str = "attempt";
 const SESSION_SECONDS: u64 = 12 * 3600;
 const ATTEMPT_SECONDS: u64 = 600;
 /// A page's requests that arrive together share one renewal, since a refresh token may work only once.
@@ -103,6 +102,15 @@ impl Door {
 
     /// Who sent a request. A cookie counts only if the request is from Orrery's own pages.
     pub async fn visit(&self, method: &Method, headers: &HeaderMap) -> Result<Visit, Denied> {
+        self.identify(method, headers, true).await
+    }
+
+    /// The same, for an answer that sets no cookie. It renews nothing, since a refresh token may work only once.
+    pub async fn sender(&self, method: &Method, headers: &HeaderMap) -> Result<Actor, Denied> {
+        Ok(self.identify(method, headers, false).await?.actor)
+    }
+
+    async fn identify(&self, method: &Method, headers: &HeaderMap, may_renew: bool) -> Result<Visit, Denied> {
         let plain = |actor| Visit { actor, cookies: Vec::new() };
         if !self.tokens.settings.enabled {
             self.site.admit(method, headers, false)?;
@@ -119,6 +127,9 @@ impl Door {
 
         let mut cookies = Vec::new();
         if let Some((_, token)) = session.renewal.clone().filter(|(due, _)| *due <= now()) {
+            if !may_renew {
+                return Err(self.tokens.missing());
+            }
             let key = fingerprint(serde_json::json!(session));
             let renew =
                 async { self.renew(&session, &token).await.map(|renewed| (renewed, RENEWAL_SHARED_FOR)) };
@@ -186,7 +197,10 @@ impl Door {
         let (url, attempt) = provider
             .begin(format!("{}{callback}", jar.origin.origin().ascii_serialization()), next, afresh)
             .await?;
-        Ok((url, jar.set(ATTEMPT, &(attempt, now() + ATTEMPT_SECONDS), ATTEMPT_SECONDS)?))
+        Ok((
+            url,
+            jar.set(&attempt_cookie(&attempt.state), &(attempt, now() + ATTEMPT_SECONDS), ATTEMPT_SECONDS)?,
+        ))
     }
 
     /// Gives the page that was wanted.
@@ -198,7 +212,7 @@ impl Door {
     ) -> Result<(String, Vec<HeaderValue>), Denied> {
         let jar = self.jar(headers)?;
         let attempt = jar
-            .get::<(Attempt, u64)>(ATTEMPT)
+            .get::<(Attempt, u64)>(&attempt_cookie(state))
             .filter(|(attempt, ends)| attempt.state == state && *ends > now());
         let (attempt, _) = attempt.ok_or_else(|| {
             Denied::Unproven("That sign-in was not begun in this browser, or took too long.".into())
@@ -208,7 +222,11 @@ impl Door {
         let session = self.session_from(issued, Some(claims), None).await?;
         Ok((
             attempt.next,
-            [jar.remove(ATTEMPT), jar.set(SESSION, &session, session.ends.saturating_sub(now()))?].concat(),
+            [
+                jar.remove(&attempt_cookie(state)),
+                jar.set(SESSION, &session, session.ends.saturating_sub(now()))?,
+            ]
+            .concat(),
         ))
     }
 
@@ -239,7 +257,10 @@ impl Door {
         let (lifetime, bearer) = (issued.usable_for().as_secs(), issued.access_token.clone());
         let who = match (self.tokens.actor(&bearer).await, claims, old.map(|old| old.who.clone())) {
             (Ok(actor), ..) => require_person(&actor).map(|_| Who::Token(bearer))?,
-            (Err(Denied::Unproven(_)), Some(claims), _) => {
+            (Err(Denied::Unproven(why)), Some(claims), _) => {
+                if self.tokens.takes_tokens() {
+                    tracing::warn!(%why, "the access token was refused, so roles come from the ID token");
+                }
                 let actor = self.tokens.settings.actor_of(&claims)?;
                 Who::Person { person: require_person(&actor)?.clone(), role: actor.role(), bearer }
             }
@@ -260,6 +281,11 @@ impl Session {
     fn of(who: Who) -> Self {
         Self { who, ends: now() + SESSION_SECONDS, renewal: None }
     }
+}
+
+/// One for each sign-in, since several tabs may begin one.
+fn attempt_cookie(state: &str) -> String {
+    format!("attempt-{}", &fingerprint(state.into())[..8])
 }
 
 fn require_person(actor: &Actor) -> Result<&Verified, Denied> {

@@ -34,17 +34,17 @@ impl<T: Clone + Send + Sync + 'static> Expiring<T> {
             let mut cells = self.lock();
             cells.retain(|_, cell| cell.initialized() || Arc::strong_count(cell) > 1);
             if cells.len() < MOST_KEPT {
-                cells.entry(key.clone()).or_default().clone()
+                cells.entry(key).or_default().clone()
             } else {
                 cells.get(&key).cloned().unwrap_or_default()
             }
         };
         let fill = async || {
             let (value, lifetime) = make.await?;
-            let all = Arc::downgrade(self);
+            let (all, own) = (Arc::downgrade(self), Arc::downgrade(&cell));
             tokio::spawn(async move {
                 tokio::time::sleep(lifetime).await;
-                all.upgrade().map(|all| all.lock().remove(&key));
+                all.upgrade().inspect(|all| all.lock().retain(|_, cell| Arc::as_ptr(cell) != own.as_ptr()));
             });
             Ok(value)
         };

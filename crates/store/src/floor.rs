@@ -23,6 +23,13 @@ impl Store {
             || exists.fetch_optional(&self.database.readers).await?.is_none())
     }
 
+    pub async fn is_floor_held(&self, session_id: &str) -> Result<bool> {
+        let held = sqlx::query(
+            "SELECT 1 FROM sessions WHERE id = $1 AND held_until_ms >= (SELECT now_ms FROM clock)",
+        );
+        Ok(held.bind(session_id).fetch_optional(&self.database.readers).await?.is_some())
+    }
+
     /// Renews these floors, and gives those that are still held and whose turns nobody has cancelled.
     pub async fn keep_floors(&self, session_ids: &[&str]) -> Result<HashSet<String>> {
         let mut kept = HashSet::new();

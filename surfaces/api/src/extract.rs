@@ -24,10 +24,10 @@ impl FromRequestParts<App> for Sender {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let visit = app.door.visit(&parts.method, &parts.headers).await;
+        let sender = app.door.sender(&parts.method, &parts.headers).await;
         Ok(Self(
             app.engine
-                .acting_as(visit.map_err(|denied| ApiError::new(denied.status(), denied.to_string()))?.actor),
+                .acting_as(sender.map_err(|denied| ApiError::new(denied.status(), denied.to_string()))?),
         ))
     }
 }

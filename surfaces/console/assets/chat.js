@@ -1,6 +1,6 @@
 // Sends a message, and shows its turn as the server draws it.
 
-import { awaken, complaint, fields, find, parse, replace, request } from "./fragments.js";
+import { awaken, fields, find, parse, replace, request } from "./fragments.js";
 
 /** @typedef {{html?: string, session?: string, done?: boolean}} Line */
 
@@ -80,6 +80,23 @@ async function enter(id) {
 }
 
 /**
+ * Waits for a turn whose stream this page does not have, and then shows the conversation as it is stored.
+ * @returns {Promise<void>}
+ */
+async function catchUp() {
+  setWorking(true);
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, 1000));
+    const answer = await request(location.pathname);
+    if (answer instanceof Element) return show(answer);
+    const stored = find(".log", HTMLElement, new DOMParser().parseFromString(await answer.text(), "text/html"));
+    if ("working" in stored.dataset) continue;
+    following(() => log.replaceChildren(...stored.children));
+    return awaken(log);
+  }
+}
+
+/**
  * @param {string} message
  * @param {() => void} [onTaken]
  * @returns {Promise<void>}
@@ -98,7 +115,7 @@ async function say(message, onTaken) {
       parse(line.html ?? "").forEach(show);
       isDone ||= Boolean(line.done);
     }
-    if (!isDone) show(complaint("The connection was lost. The turn goes on: reload the page to see how it ended."));
+    if (!isDone) await catchUp();
   } else {
     show(answer);
   }
@@ -120,13 +137,13 @@ composer.addEventListener("submit", (event) => {
 });
 
 box.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") void stop();
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   event.preventDefault();
   composer.requestSubmit();
 });
 
 find("[data-stop]", HTMLElement).addEventListener("click", stop);
+document.addEventListener("keydown", (event) => event.key === "Escape" && void stop());
 
 // In a conversation a button speaks its command, so that the model learns of it and may go on.
 log.addEventListener("submit", (event) => {
@@ -140,4 +157,5 @@ log.addEventListener("submit", (event) => {
 
 scroller.scrollTop = scroller.scrollHeight;
 composer.dataset.ready = "";
+if ("working" in log.dataset) void catchUp().finally(() => setWorking(false));
 if (matchMedia("(pointer: fine)").matches) box.focus();

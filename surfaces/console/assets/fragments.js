@@ -62,16 +62,22 @@ export function fields(form, submitter) {
 }
 
 /**
- * Replaces an element, and keeps the keyboard's place.
+ * Replaces an element, and keeps the keyboard's place and the reasons that were being typed.
  * @param {Element} old
  * @param {Element[]} elements
  * @returns {void}
  */
 export function replace(old, elements) {
   const hadFocus = old.contains(document.activeElement);
+  const reasons = [...old.querySelectorAll("input[name=reason]")].filter((box) => box instanceof HTMLInputElement);
+  const typed = reasons.map((box) => ({ card: box.closest("[data-region]")?.id, text: box.value }));
   for (const { id } of elements) if (id && id !== old.id) document.getElementById(id)?.remove();
   old.replaceWith(...elements);
   elements.forEach(awaken);
+  for (const { card, text } of typed) {
+    const box = document.getElementById(card ?? "")?.querySelector("input[name=reason]");
+    if (box instanceof HTMLInputElement) box.value = text;
+  }
   const next = elements.findLast((element) => element.matches("[tabindex]")) ?? elements[0];
   if (hadFocus && next instanceof HTMLElement) next.focus();
 }

@@ -95,8 +95,14 @@ pub(crate) async fn admit(State(app): State<App>, mut request: Request, next: Ne
     let wants_page = !request.headers().contains_key("x-fragment");
     let Visit { actor, cookies } = match app.door.visit(request.method(), request.headers()).await {
         Ok(visit) => visit,
+        // The browser still has the form, so long as this page is not left.
+        Err(Denied::Unproven(_)) if wants_page && request.method() != Method::GET => {
+            let why =
+                "You were signed out, so nothing was sent. Sign in in another tab, and then reload this one.";
+            return sign_in::refused(&app, request.headers(), Denied::Unproven(why.into()));
+        }
         Err(Denied::Unproven(_)) if wants_page => {
-            let wanted = request.uri().path_and_query().filter(|_| request.method() == Method::GET);
+            let wanted = request.uri().path_and_query();
             return Redirect::to(&sign_in::url(wanted.map_or(crate::HOME, |wanted| wanted.as_str())))
                 .into_response();
         }
@@ -111,6 +117,17 @@ pub(crate) async fn admit(State(app): State<App>, mut request: Request, next: Ne
         Visitor { caller: app.engine.acting_as(actor), theme: theme(request.headers()), caption, app };
     request.extensions_mut().insert(visitor.clone());
     let mut response = next.run(request).await;
+    // An extractor's own refusal is plain text, in a programmer's words.
+    if matches!(response.status().as_u16(), 400 | 415 | 422)
+        && response.extensions().get::<Failure>().is_none()
+        && response
+            .headers()
+            .get(header::CONTENT_TYPE)
+            .is_some_and(|kind| kind.as_bytes().starts_with(b"text/plain"))
+    {
+        response = Failure::new(response.status(), "Part of that address or form is not understood.")
+            .into_response();
+    }
     if let Some(Failure { status, message }) =
         response.extensions_mut().remove::<Failure>().filter(|_| wants_page)
     {

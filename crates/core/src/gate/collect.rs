@@ -74,9 +74,12 @@ impl Gate {
                 let Some(tool) = specialist.tools.get(name) else {
                     return Some((*name, specialist.tools.no_such(name)));
                 };
-                let refusal = parts.iter().find_map(|namespace| {
-                    let target =
-                        Target { object: Object::any("*").within(namespace.clone()), ..target.clone() };
+                let mut objects = collector
+                    .kinds()
+                    .iter()
+                    .flat_map(|kind| parts.iter().map(|part| Object::any(kind).within(part.clone())));
+                let refusal = objects.find_map(|object| {
+                    let target = Target { object, ..target.clone() };
                     self.policy.decide(origin.actor, &tool.plain_request(&target, origin.agent)).err()
                 });
                 let why = refusal?.to_string();

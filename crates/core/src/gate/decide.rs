@@ -200,7 +200,9 @@ impl Gate {
         let stored = self.in_same_place(origin.actor, tools, id).await?;
         match stored.action.state {
             State::Stale | State::Expired | State::Failed => {
-                Ok(self.call(origin, tools, stored.call()).await)
+                // What a model chose stays a model's choice, whoever asks for it again.
+                let agent = stored.sealed.agent.as_deref().or(origin.agent);
+                Ok(self.call(Origin { agent, ..origin }, tools, stored.call()).await)
             }
             state => Err(DecideError::Conflict(format!(
                 "Action {id} is {state}, and only a stale, expired or failed action can be previewed afresh."

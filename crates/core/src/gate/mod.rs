@@ -81,12 +81,15 @@ pub struct Gate {
 impl Gate {
     pub fn new(settings: GateSettings, known: &Known<'_>, ledger: Arc<dyn Ledger>) -> Result<Self, Problems> {
         let GateSettings { autonomy, protected_namespaces, policy_file, public_url, approval_ttl } = settings;
-        let file = policy_file.map(|file| PolicyFile::read(&file, known)).transpose()?.unwrap_or_default();
+        let file = policy_file.map(|file| PolicyFile::read(&file, known)).transpose()?;
+        if let Some(doubt) = file.as_ref().and_then(|file| file.doubt(&known.clusters)) {
+            tracing::warn!("{doubt}");
+        }
         Ok(Self {
             policy: Arc::new(Policy {
                 autonomy,
                 protected_namespaces,
-                file,
+                file: file.unwrap_or_default(),
                 console: public_url.map(Into::into),
             }),
             approval_ttl: approval_ttl.0,

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, num::NonZeroU32, path::Path};
 
 use orrery_settings::{Located, Problems, or_empty, read_yaml, suggest};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::{
     Request,
@@ -67,16 +67,30 @@ pub struct AutoApproval {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Match {
+    #[serde(default, deserialize_with = "given")]
     tool: Option<Located<Pattern>>,
     /// read, confirm or destructive, as the arguments have raised it.
+    #[serde(default, deserialize_with = "given")]
     guard: Option<Located<Pattern>>,
     /// The specialist whose model made the call; the root is orrery. A typed call has none.
+    #[serde(default, deserialize_with = "given")]
     agent: Option<Located<Pattern>>,
+    #[serde(default, deserialize_with = "given")]
     system: Option<Located<Pattern>>,
+    #[serde(default, deserialize_with = "given")]
     cluster: Option<Pattern>,
+    #[serde(default, deserialize_with = "given")]
     kind: Option<Pattern>,
+    #[serde(default, deserialize_with = "given")]
     namespace: Option<Pattern>,
+    #[serde(default, deserialize_with = "given")]
     name: Option<Pattern>,
+}
+
+/// A key with no value, as an unset template variable leaves it, must not mean "anything".
+fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    let blank = || serde::de::Error::custom("this has no value; write '*' for any, or leave the key out");
+    Option::deserialize(deserializer)?.map(Some).ok_or_else(blank)
 }
 
 impl Match {
@@ -88,11 +102,13 @@ impl Match {
             (self.agent.as_deref(), &request.agent.map_or(Part::Absent, known)),
             (self.system.as_deref(), &known(&target.system)),
             (self.cluster.as_ref(), &known(&target.cluster)),
-            (self.kind.as_ref(), &target.object.kind),
             (self.namespace.as_ref(), &target.object.namespace),
             (self.name.as_ref(), &target.object.name),
         ];
-        parts.into_iter().filter_map(|(pattern, part)| Some(pattern?.fit(part))).min().unwrap_or(Fit::Yes)
+        let fits = parts.into_iter().filter_map(|(pattern, part)| Some(pattern?.fit(part)));
+        fits.chain(self.kind.as_ref().map(|kind| kind.fit_kind(&target.object.kind)))
+            .min()
+            .unwrap_or(Fit::Yes)
     }
 }
 
@@ -102,6 +118,7 @@ pub struct Known<'a> {
     pub specialists: Vec<&'a str>,
     /// Plugins whose tools are not known yet.
     pub unlisted: Vec<&'a str>,
+    pub clusters: Vec<&'a str>,
 }
 
 impl PolicyFile {
@@ -133,10 +150,7 @@ impl PolicyFile {
         let guards = [Guard::Read, Guard::Confirm, Guard::Destructive].map(|guard| guard.to_string());
         let (guards, agents) =
             (guards.each_ref().map(String::as_str), [&known.specialists[..], &["orrery"]].concat());
-        let scopes = (policy.grants.iter().map(|grant| &grant.scope))
-            .chain(policy.rules.iter().map(|rule| &rule.scope))
-            .chain(policy.auto_approve.iter().map(|approval| &approval.scope));
-        for scope in scopes {
+        for scope in policy.scopes() {
             let keys = [
                 ("tool", &scope.tool, &known.tools[..]),
                 ("guard", &scope.guard, &guards),
@@ -155,5 +169,25 @@ impl PolicyFile {
             }
         }
         Problems(problems).or(policy)
+    }
+
+    fn scopes(&self) -> impl Iterator<Item = &Match> {
+        (self.grants.iter().map(|grant| &grant.scope))
+            .chain(self.rules.iter().map(|rule| &rule.scope))
+            .chain(self.auto_approve.iter().map(|approval| &approval.scope))
+    }
+
+    /// What may be a slip, but is right where deployments share one file.
+    pub fn doubt(&self, clusters: &[&str]) -> Option<String> {
+        if self.roles.is_empty() && self.scopes().next().is_none() {
+            return Some("The policy file has no rules.".into());
+        }
+        let mut patterns = self.scopes().filter_map(|scope| scope.cluster.as_ref());
+        let idle = patterns.find(|pattern| !clusters.iter().any(|name| pattern.matches(name)))?;
+        Some(format!(
+            "cluster: {} in the policy matches none of {}, so it has no effect here.",
+            idle.as_str(),
+            clusters.join(", ")
+        ))
     }
 }

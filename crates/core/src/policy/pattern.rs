@@ -38,16 +38,31 @@ impl Pattern {
             Part::Undetermined => Fit::Perhaps,
         }
     }
+
+    /// People write a kind in the plural too, as kubectl lets them.
+    pub(super) fn fit_kind(&self, kind: &Part) -> Fit {
+        let Part::Known(one) = kind else { return self.fit(kind) };
+        let plural = match one.strip_suffix('y').filter(|stem| !stem.ends_with('a')) {
+            Some(stem) => format!("{stem}ies"),
+            None => format!("{one}{}", if one.ends_with('s') { "es" } else { "s" }),
+        };
+        self.fit(kind).max(self.fit(&plural.into()))
+    }
 }
 
 impl TryFrom<String> for Pattern {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        // A list with commas would match nothing, silently.
+        let text: String = text.to_lowercase().split(',').map(str::trim).collect::<Vec<_>>().join(",");
+        let text = text.replace("{ ", "{").replace(" }", "}");
+        // A bare list, a negation or a regular expression would match nothing, silently.
         let is_list = text.contains(',') && !text.contains('{');
-        let glob =
-            Glob::new(&text.trim().to_lowercase()).ok().filter(|_| !text.trim().is_empty() && !is_list);
+        let is_regex = text.starts_with(['!', '^'])
+            || text.contains(['|', '(', '$'])
+            || text.contains("-.*")
+            || text == ".*";
+        let glob = Glob::new(&text).ok().filter(|_| !text.is_empty() && !is_list && !is_regex);
         Ok(Self(
             glob.ok_or("this must be a name or a glob, such as shop-* or '{shop,cart}'")?.compile_matcher(),
         ))

@@ -45,7 +45,7 @@ pub enum Refusal {
 }
 
 const TOO_BROAD: &str =
-    " (This call could touch what the rule covers. One that names its object may be allowed.)";
+    " (This call could touch what the rule covers. A narrower tool, namespace or name may be allowed.)";
 
 impl Refusal {
     /// The word that the model, the API and the record all use.

@@ -24,6 +24,7 @@ fn read(text: &str) -> Result<Policy, String> {
         tools: vec!["peek", "restart", "delete_it"],
         specialists: vec!["k8s"],
         unlisted: vec!["desk"],
+        clusters: vec!["main"],
     };
     let file = PolicyFile::read(file.path(), &known).map_err(|problems| problems.to_string())?;
     Ok(Policy {
@@ -60,6 +61,23 @@ fn decide(policy: &Policy, actor: &Actor, tool: &str, guard: Guard, path: &str) 
         |refusal| refusal.to_string(),
         |allowed| format!("{} x{}", allowed.role, allowed.approvals),
     )
+}
+
+#[test]
+fn a_match_means_what_its_author_meant_or_is_refused() {
+    let rule = |scope: &str| read(&format!("rules:\n  - deny: frozen\n    match: {scope}\n"));
+    for meant in ["{namespace: '{ shop, cart }'}", "{kind: things}", "{name: web.*}"] {
+        let refusal =
+            decide(&rule(meant).unwrap(), &person(Role::Admin, ""), "peek", Guard::Read, "cart/web.1");
+        assert!(refusal.contains("frozen"), "{meant}");
+    }
+    for slip in
+        ["{namespace: }", "{tool: null}", "{namespace: prod-.*}", "{namespace: '!dev'}", "{name: 'a|b'}"]
+    {
+        assert!(rule(slip).is_err(), "{slip}");
+    }
+    let doubt = |scope| rule(scope).unwrap().file.doubt(&["main"]);
+    assert!(doubt("{cluster: prod}").is_some() && doubt("{cluster: ma*}").is_none());
 }
 
 #[test]

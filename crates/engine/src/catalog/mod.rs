@@ -150,6 +150,9 @@ impl Catalog {
                     !is_composed(name) || self.ingredients.agents.iter().any(|agent| *agent.name == *name)
                 })
                 .collect(),
+            clusters: Vec::from_iter(std::collections::BTreeSet::from_iter(
+                self.tools.iter().flat_map(|tool| tool.clusters()).map(|cluster| cluster.name.as_str()),
+            )),
             unlisted: plugins.map(|plugin| plugin.name()).collect(),
         }
     }

@@ -145,12 +145,15 @@ impl Turn {
                 Chunk::Text(text) => speak(redactor.push(text)),
                 Chunk::Restart => speak(redactor.finish() + "\n\n*The model's answer broke off.*\n\n"),
             };
-            match model.complete(prompt, &mut on_chunk).await {
+            let Caller { engine, actor } = &self.caller;
+            let tab = engine.limits.open_tab(&engine.store, actor, prompt);
+            let ended = model.complete(prompt, &mut on_chunk).await;
+            tab.close();
+            match ended {
                 // The window is smaller than it was said to be.
                 Err(error) if error.kind == ErrorKind::Overflow && window > smallest => window /= 2,
                 Err(error) => return Err(error.into()),
                 Ok(reply) => {
-                    let Caller { engine, actor } = &self.caller;
                     let tokens = engine.limits.charge(&engine.store, actor, prompt, &reply).await;
                     self.tally().tokens += tokens;
                     break reply;

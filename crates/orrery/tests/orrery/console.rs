@@ -39,7 +39,11 @@ async fn every_page_needs_a_visitor_and_every_press_must_come_from_the_console()
         let request =
             || server.anonymous.request(route.method.clone(), &route.path.replace(['{', '}', '*'], ""));
         let stranger = request().send().await.unwrap();
-        assert_has!(stranger.headers()["location"].to_str().unwrap(), "/console/signin");
+        if route.method == Method::GET {
+            assert_has!(stranger.headers()["location"].to_str().unwrap(), "/console/signin");
+        } else {
+            assert_eq!(stranger.status(), 401, "{}", route.path);
+        }
         assert_has!(stranger.headers()["content-security-policy"].to_str().unwrap(), "default-src 'none'");
 
         let rebound =

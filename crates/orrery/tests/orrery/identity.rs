@@ -113,3 +113,31 @@ async fn a_days_tokens_are_counted_across_servers_for_each_person_and_for_all() 
         (json!("success"), 3)
     );
 }
+
+#[tokio::test]
+async fn a_turn_that_is_stopped_still_costs_its_prompt() {
+    let rig = Rig::new([Step::Stall]).await.set("ORRERY_DAILY_TOKEN_BUDGET_PER_USER", 200);
+    let rig = rig.set("ORRERY_TURN_TIMEOUT_SECONDS", 1);
+    let (_server, admin) = rig.serve().await;
+    let ask = async || admin.post("/chat", json!({"message": "well?"})).await.0;
+    assert_eq!(ask().await, 200);
+    eventually("the budget is spent", async || (ask().await == 429).then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_models_change_that_is_previewed_afresh_still_needs_what_a_models_does() {
+    let mut rig = Rig::new([Step::call("scale_deployment", to(3))]).await;
+    rig.orrery = rig.orrery.with_file("ORRERY_POLICY_CONFIG", "rules: [{match: {agent: '*'}, approvals: 2}]");
+    let server = rig.orrery.serve().await;
+    let [owner, second] =
+        ["a", "b"].map(|name| server.user_claiming(json!({"email": name, "email_verified": true})));
+    let card = owner.chat(NEW, "Scale web").await;
+    let id = raised(&card);
+    rig.cluster.world().replicas = 7;
+    owner.decide(&id, "approve").await;
+    assert_eq!(second.decide(&id, "approve").await.1["state"], "stale");
+    assert_eq!(
+        owner.post(&format!("/actions/{id}/retry"), Value::Null).await.1["action"]["approvals_needed"],
+        2
+    );
+}

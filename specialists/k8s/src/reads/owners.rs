@@ -9,6 +9,11 @@ use crate::{
 /// Owner references can form a loop.
 const MOST_OWNERS: usize = 8;
 
+/// Which objects are read is not known beforehand.
+fn any_owner(namespace: &Namespace) -> Object {
+    Object::any("*").within(&**namespace)
+}
+
 /// A row for the pod and each of its owners, and the last of those that could be read.
 async fn climb(api: &Api, namespace: &Namespace, pod_name: &Name) -> Result<(Vec<Value>, Value)> {
     let mut object: Value = api.get(&PODS.one(namespace, pod_name)).await?;
@@ -45,7 +50,7 @@ impl Read<Api> for GetOwnerChain {
     const NAME: &str = "get_owner_chain";
 
     fn object(&self) -> Object {
-        self.namespace.object("Pod", &self.pod_name)
+        any_owner(&self.namespace)
     }
 
     async fn read(&self, api: &Api) -> Result<Value> {
@@ -65,7 +70,7 @@ impl Read<Api> for DescribeWorkload {
     const NAME: &str = "describe_workload";
 
     fn object(&self) -> Object {
-        self.namespace.object("Pod", &self.pod_name)
+        any_owner(&self.namespace)
     }
 
     async fn read(&self, api: &Api) -> Result<Value> {

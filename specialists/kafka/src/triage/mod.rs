@@ -20,6 +20,7 @@ pub(crate) struct Triage;
 
 impl Collector<Kafka> for Triage {
     const HAS_NAMESPACES: bool = false;
+    const KINDS: &[&str] = &["Cluster", "Topic", "ConsumerGroup"];
     const STANDS_FOR: &[&str] = &["get_kafka_cluster_health", "get_topic_config", "rank_consumer_lag"];
 
     async fn survey(kafka: &Kafka, scope: &Scope) -> Result<Survey> {

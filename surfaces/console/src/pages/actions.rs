@@ -9,7 +9,7 @@ use axum::{
 };
 use futures::future::try_join_all;
 use orrery_core::{Action, Decision, Outcome, State};
-use orrery_engine::Client;
+use orrery_engine::{Caller, Client};
 use serde::Deserialize;
 
 use crate::{
@@ -25,10 +25,38 @@ const CARDS: usize = 20;
 #[derive(Template)]
 #[template(path = "pages/actions.html")]
 struct Page {
-    /// Those that the visitor can approve, and those that wait for someone else. None on a later page.
-    waiting: Option<(Vec<Card>, Vec<Card>)>,
+    /// None on a later page.
+    waiting: Option<Waiting>,
     history: Vec<Action>,
     older: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "parts/waiting.html")]
+struct Waiting {
+    /// Those that the visitor can approve.
+    mine: Vec<Card>,
+    others: Vec<Card>,
+    more: usize,
+    /// The list is drawn anew only for a new action, so that a card stays to show how it ended.
+    newest: String,
+}
+
+impl Waiting {
+    async fn of(caller: &Caller) -> Result<Self> {
+        let pending = caller.actions(Some(State::Pending), WEIGHED).await?;
+        let cards = try_join_all(pending.iter().map(|action| Card::of(caller, &action.action_id))).await?;
+        let (mut mine, mut others): (Vec<_>, Vec<_>) =
+            cards.into_iter().partition(|card| card.controls.approve);
+        mine.truncate(CARDS);
+        others.truncate(CARDS - mine.len());
+        let newest = caller.actions(None, 1).await?.pop().map(|action| action.action_id).unwrap_or_default();
+        Ok(Self { mine, others, more: pending.len().saturating_sub(CARDS), newest })
+    }
+}
+
+pub(super) async fn waiting(Extension(visitor): Seen) -> Result {
+    Ok(fragment(&Waiting::of(&visitor.caller).await?))
 }
 
 #[derive(Template)]
@@ -44,16 +72,8 @@ pub(super) struct Place {
 }
 
 pub(super) async fn list(Extension(visitor): Seen, Query(Place { before }): Query<Place>) -> Result {
-    let (caller, mut waiting) = (&visitor.caller, None);
-    if before.is_none() {
-        let pending = caller.actions(Some(State::Pending), WEIGHED).await?;
-        let cards = try_join_all(pending.iter().map(|action| Card::of(caller, &action.action_id))).await?;
-        let (mut mine, mut others): (Vec<_>, Vec<_>) =
-            cards.into_iter().partition(|card| card.controls.approve);
-        mine.truncate(CARDS);
-        others.truncate(CARDS - mine.len());
-        waiting = Some((mine, others));
-    }
+    let caller = &visitor.caller;
+    let waiting = if before.is_none() { Some(Waiting::of(caller).await?) } else { None };
     let history = caller.actions_before(None, before.as_deref(), LISTED).await?;
     let older =
         history.last().filter(|_| history.len() == LISTED as usize).map(|last| last.action_id.clone());

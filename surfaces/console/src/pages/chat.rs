@@ -32,6 +32,7 @@ struct Chat {
     /// How many to ask for to see earlier ones, if there are any.
     more: Option<u32>,
     conversations: Conversations,
+    is_working: bool,
 }
 
 #[derive(Template)]
@@ -69,7 +70,7 @@ pub(super) async fn fresh(Extension(visitor): Seen) -> Result {
     Ok(visitor.page(
         Section::Chat,
         "Chat",
-        &Chat { me, session: None, moments: Vec::new(), more: None, conversations },
+        &Chat { me, session: None, moments: Vec::new(), more: None, conversations, is_working: false },
     ))
 }
 
@@ -79,6 +80,7 @@ pub(super) async fn resume(
     Query(place): Query<Place>,
 ) -> Result {
     let last = place.last.unwrap_or(SHOWN_AT_FIRST).clamp(1, SHOWN_AT_MOST);
+    let is_working = visitor.caller.is_working(&id).await?;
     let (session, stored, has_earlier) = visitor.caller.moments(&id, last).await?;
     let mut moments = Vec::new();
     for (position, moment) in stored.iter().enumerate() {
@@ -103,7 +105,7 @@ pub(super) async fn resume(
     Ok(visitor.page(
         Section::Chat,
         &title,
-        &Chat { me, session: Some(session), moments, more, conversations },
+        &Chat { me, session: Some(session), moments, more, conversations, is_working },
     ))
 }
 

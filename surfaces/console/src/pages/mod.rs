@@ -44,6 +44,7 @@ pub fn routes() -> Vec<Route> {
         post("/console/findings", findings::run),
         post("/console/findings/fix", findings::fix),
         get("/console/actions", actions::list),
+        get("/console/waiting", actions::waiting),
         get("/console/actions/{id}", actions::show),
         get("/console/actions/{id}/card", actions::card),
         post("/console/actions/{id}", actions::act),

@@ -46,6 +46,14 @@ pub enum ActsAs {
     Token,
 }
 
+impl ActsAs {
+    /// The names to send for an actor, if the target is to be told any.
+    pub fn principal(&self, actor: &Actor) -> Result<Option<Principal>, crate::ToolError> {
+        let Self::Name(naming) = self else { return Ok(None) };
+        naming.principal(actor).map_err(|_| crate::ToolError::Rejected("There is no user to act as.".into()))
+    }
+}
+
 /// How one system spells people.
 #[derive(Debug)]
 pub struct Naming {

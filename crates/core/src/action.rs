@@ -73,6 +73,9 @@ pub struct Preview {
     pub can_undo: bool,
     /// The values that this card hides because they look like secrets.
     pub hidden: Vec<String>,
+    /// The title of the finding that it is to fix.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finding: Option<String>,
 }
 
 impl Preview {

@@ -219,7 +219,7 @@ impl Actor {
     }
 
     /// Whether others' actions could be theirs to decide.
-    pub(crate) fn can_decide(&self) -> bool {
+    pub fn can_decide(&self) -> bool {
         self.is_person() && self.kind != ActorKind::Person(Identity::Anonymous)
     }
 

@@ -1,9 +1,10 @@
 //! The shape of a tool's result: how tools build one, and how it is laid out for a surface to draw.
 
 use indexmap::IndexSet;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::digest::PROBLEM;
+use crate::{chart::Chart, digest::PROBLEM};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Block {
@@ -16,6 +17,21 @@ pub enum Block {
 pub struct Row {
     pub cells: Vec<String>,
     pub has_problem: bool,
+}
+
+/// A list's items. Anything else has none.
+pub fn each(list: &Value) -> std::slice::Iter<'_, Value> {
+    list.as_array().map_or(&[][..], Vec::as_slice).iter()
+}
+
+/// An object's fields. Anything else has none.
+pub fn fields(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten()
+}
+
+/// A string's text. Anything else has none.
+pub fn string(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
 }
 
 /// An object without its null fields.
@@ -47,6 +63,12 @@ fn add(path: &str, value: &Value, blocks: &mut Vec<Block>) {
     let within = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
     match value {
         Value::Null => {}
+        _ if path == Chart::KEY && Chart::deserialize(value).is_ok() => {
+            blocks.extend(
+                Chart::deserialize(value)
+                    .map(|chart| Block::Text { title: path.into(), text: chart.sparks() }),
+            );
+        }
         Value::Object(fields) if !fields.is_empty() => {
             fields.iter().for_each(|(key, field)| add(&within(key), field, blocks));
         }

@@ -6,13 +6,16 @@
 mod acting;
 mod action;
 mod actor;
+pub mod chart;
 mod check;
+pub mod clock;
 pub mod diff;
 pub mod digest;
 mod gate;
 pub mod layout;
 mod ledger;
 mod policy;
+pub mod rank;
 pub mod redact;
 mod specialist;
 pub mod supply;
@@ -31,7 +34,7 @@ pub use gate::{
 };
 pub use ledger::{ActionFilter, Claim, Entry, Event, Ledger, LedgerError, Sealed, Settlement, StoredAction};
 pub use policy::{Allowed, Autonomy, Guard, Known, Pattern, Policy, PolicyFile, Refusal, Request};
-pub use specialist::{ClusterRef, Connector, Provenance, Shared, Specialist, SpecialistBuilder};
+pub use specialist::{ClusterRef, Connector, Provenance, Shared, Specialist, SpecialistBuilder, Topic};
 pub use target::{Object, Part, Target};
 pub use tool::{
     Call, Change, Effect, Plans, Proposal, Read, Remote, RemotePermit, RemoteSpec, Tool, ToolError, ToolSet,

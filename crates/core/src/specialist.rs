@@ -71,8 +71,10 @@ pub struct Specialist {
     pub keywords: Vec<String>,
     pub source: Provenance,
     pub tools: ToolSet,
-    /// A cheap read without arguments that shows whether the target answers.
-    pub probe: Option<String>,
+    /// Groups of its tools that a model is offered only when a message calls for them.
+    pub topics: Vec<Topic>,
+    /// Cheap reads without arguments that show whether its targets answer.
+    pub probes: Vec<String>,
     /// How to configure its target, if that has not been done.
     pub missing_setup: Option<String>,
     /// What its recording is known to lack.
@@ -83,7 +85,17 @@ pub struct Specialist {
     pub variables: Vec<String>,
     /// Whether it may have tools that nobody has seen yet.
     pub is_unlisted: bool,
-    pub(crate) collector: Option<Arc<dyn Collects>>,
+    pub(crate) collectors: Vec<Arc<dyn Collects>>,
+}
+
+#[derive(Clone)]
+pub struct Topic {
+    pub brief: String,
+    /// Words that point a message here, besides those in its tools' names.
+    pub keywords: Vec<String>,
+    pub tools: Vec<String>,
+    /// The Kubernetes operator without which its tools have nothing to show.
+    pub operator: Option<String>,
 }
 
 impl Specialist {
@@ -102,13 +114,14 @@ impl Specialist {
             keywords: Vec::new(),
             source: Provenance::Builtin,
             tools: ToolSet::default(),
-            probe: None,
+            topics: Vec::new(),
+            probes: Vec::new(),
             missing_setup: None,
             recorded_holes: Vec::new(),
             place: None,
             variables: Vec::new(),
             is_unlisted: false,
-            collector: None,
+            collectors: Vec::new(),
         }
     }
 
@@ -138,6 +151,14 @@ impl Specialist {
     pub fn through<C: Connector>(mut self, connector: C) -> SpecialistBuilder<C> {
         self.missing_setup = connector.clusters().is_empty().then(|| C::SETUP.into());
         SpecialistBuilder { specialist: self, connector: Arc::new(connector) }
+    }
+
+    /// Lists the tools of `guest` as its own. They still act on the guest's system.
+    #[must_use]
+    pub fn hosting(mut self, guest: Self) -> Self {
+        guest.tools.names().for_each(|name| self.tools.borrow(&guest.tools, name));
+        self.topics.extend(guest.topics);
+        self
     }
 }
 
@@ -173,33 +194,74 @@ pub struct SpecialistBuilder<C> {
 }
 
 impl<C: Connector> SpecialistBuilder<C> {
+    /// Goes on with the tools of another target. The specialist is on if any of its targets is configured.
+    pub fn through<D: Connector>(self, connector: D) -> SpecialistBuilder<D> {
+        let earlier = self.specialist.missing_setup.clone();
+        let mut next = self.specialist.through(connector);
+        let missing = &mut next.specialist.missing_setup;
+        *missing = earlier.zip(missing.take()).map(|(one, other)| format!("{one}, or {other}"));
+        next
+    }
+
+    /// Puts the tools that follow in a topic.
     #[must_use]
-    pub fn read<T: Read<C::Client>>(mut self) -> Self {
-        self.specialist
-            .tools
-            .insert(Arc::new(Tool::read::<T, C>(&self.specialist.name, self.connector.clone())));
+    pub fn topic(mut self, brief: &str, keywords: &str) -> Self {
+        let keywords = keywords.split_whitespace().map(Into::into).collect();
+        self.specialist.topics.push(Topic {
+            brief: brief.into(),
+            keywords,
+            tools: Vec::new(),
+            operator: None,
+        });
         self
     }
 
-    /// Adds a read, and makes it the one that `doctor` tries.
+    /// The same, for tools that are offered only where `operator` is installed.
+    #[must_use]
+    pub fn operator_topic(mut self, operator: &str, keywords: &str) -> Self {
+        self = self.topic("", &format!("{operator} {keywords}"));
+        self.specialist
+            .topics
+            .last_mut()
+            .into_iter()
+            .for_each(|topic| topic.operator = Some(operator.into()));
+        self
+    }
+
+    fn add(mut self, tool: Tool) -> Self {
+        let Specialist { tools, topics, .. } = &mut self.specialist;
+        topics.last_mut().into_iter().for_each(|topic| topic.tools.push(tool.name().into()));
+        if tool.clusters().is_empty() {
+            tools.withhold(tool.name(), &format!("Its target is not configured: {}.", C::SETUP));
+        } else {
+            tools.insert(Arc::new(tool));
+        }
+        self
+    }
+
+    #[must_use]
+    pub fn read<T: Read<C::Client>>(self) -> Self {
+        let tool = Tool::read::<T, C>(&self.specialist.name, self.connector.clone());
+        self.add(tool)
+    }
+
+    /// Adds a read, and makes it one that `doctor` tries.
     #[must_use]
     pub fn probe<T: Read<C::Client>>(mut self) -> Self {
-        self.specialist.probe = Some(T::NAME.into());
+        self.specialist.probes.push(T::NAME.into());
         self.read::<T>()
     }
 
     #[must_use]
-    pub fn change<T: Change<C::Client>>(mut self) -> Self {
-        self.specialist
-            .tools
-            .insert(Arc::new(Tool::change::<T, C>(&self.specialist.name, self.connector.clone())));
-        self
+    pub fn change<T: Change<C::Client>>(self) -> Self {
+        let tool = Tool::change::<T, C>(&self.specialist.name, self.connector.clone());
+        self.add(tool)
     }
 
     /// Has it take part in triage and snapshots.
     #[must_use]
     pub fn collector<T: Collector<C::Client>>(mut self) -> Self {
-        self.specialist.collector = Some(Arc::new(Connected::<T, C>(self.connector.clone(), PhantomData)));
+        self.specialist.collectors.push(Arc::new(Connected::<T, C>(self.connector.clone(), PhantomData)));
         self
     }
 

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use crate::{Call, Connector, ReadPermit, Target, ToolError};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// Advice, which never changes a verdict.
@@ -46,6 +46,8 @@ pub enum Lead {
     Object(Target, Option<Evidence>),
     /// Whichever one object, in any system, offers this join key.
     Key(String),
+    /// Whichever one broken object, in any system and cluster, is called this.
+    Named(crate::Object),
 }
 
 /// A name by which another system may know an object: an address, a client id, a consumer group.
@@ -70,12 +72,14 @@ pub struct Observation {
     /// When it began, in epoch seconds, if the target says.
     pub since: Option<i64>,
     pub fix: Option<Call>,
+    /// Where nothing else explains it, it is told together with the others of this group.
+    pub group: Option<Target>,
 }
 
 impl Observation {
     pub fn new(check: &'static str, severity: Severity, cause: Target, title: String) -> Self {
         let (affected, evidence, leads) = Default::default();
-        Self { check, severity, cause, title, affected, evidence, leads, since: None, fix: None }
+        Self { check, severity, cause, title, affected, evidence, leads, since: None, fix: None, group: None }
     }
 
     #[must_use]
@@ -111,15 +115,32 @@ pub struct Survey {
 pub type Check<S> = (&'static str, fn(&S) -> Vec<Observation>);
 
 impl Survey {
+    pub fn at(now: i64) -> Self {
+        Self { now: Some(now), ..Self::default() }
+    }
+
+    /// Checks what was read. What could not be read is a hole.
+    pub fn check<T>(
+        &mut self,
+        scope: &Scope,
+        what: &str,
+        read: &Result<T, ToolError>,
+        check: impl FnOnce(&T) -> Vec<Observation>,
+    ) {
+        let crashed = |_| "Its check crashed. Please report this as a bug.".to_owned();
+        let checked = read.as_ref().map_err(ToString::to_string);
+        match checked.and_then(|state| {
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(state))).map_err(crashed)
+        }) {
+            Ok(found) => self.observations.extend(found),
+            Err(why) => self.holes.push(scope.hole(what, why)),
+        }
+    }
+
     /// Runs every check. One that fails becomes a hole, and does not stop the rest.
     pub fn run<S>(&mut self, scope: &Scope, state: &S, checks: &[Check<S>]) {
         for (name, check) in checks {
-            match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(state))) {
-                Ok(found) => self.observations.extend(found),
-                Err(_) => {
-                    self.holes.push(scope.hole(name, "Its check crashed. Please report this as a bug."))
-                }
-            }
+            self.check(scope, name, &Ok(state), |state| check(state));
         }
     }
 }

@@ -34,6 +34,18 @@ pub fn span(seconds: i64) -> String {
     }
 }
 
+/// A number of bytes, as `512 B` or `1.5 GiB`.
+pub fn size(bytes: u64) -> String {
+    match bytes.max(1).ilog(1024).min(5) {
+        0 => format!("{bytes} B"),
+        power => format!(
+            "{:.1} {}iB",
+            bytes as f64 / 1024_f64.powi(power.cast_signed()),
+            ["K", "M", "G", "T", "P"][power as usize - 1]
+        ),
+    }
+}
+
 /// The first few names, and how many more there are.
 pub fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
     const SHOWN: usize = 5;

@@ -14,7 +14,13 @@ const MODEL_PATIENCE: Duration = Duration::from_secs(60);
 impl Caller {
     pub(crate) async fn run_checkup(&self) -> Vec<Check> {
         let before = self.engine.curator.catalog();
-        let probes = join_all(before.specialists.iter().map(|specialist| self.probe(specialist)));
+        let probes = join_all(
+            before
+                .specialists
+                .iter()
+                .flat_map(|one| one.probes.iter().map(move |probe| self.probe(one, probe)))
+                .collect::<Vec<_>>(),
+        );
         let (model, store, probes, suppliers) = tokio::join!(
             self.check_model(),
             self.engine.store.check_writable(),
@@ -64,8 +70,8 @@ impl Caller {
     }
 
     /// Runs a specialist's probe in each of its clusters.
-    async fn probe(&self, specialist: &Specialist) -> Vec<Check> {
-        let Some(probe) = specialist.probe.as_ref().and_then(|name| specialist.tools.get(name)) else {
+    async fn probe(&self, specialist: &Specialist, tool: &str) -> Vec<Check> {
+        let Some(probe) = specialist.tools.get(tool) else {
             return Vec::new();
         };
         // What is being checked is Orrery's own way in.
@@ -77,7 +83,10 @@ impl Caller {
             match self.engine.gate.call(Origin::direct(actor), &specialist.tools, call).await {
                 Outcome::Success(Value::Object(mut facts)) => {
                     facts.retain(|_, fact| !fact.is_array());
-                    Check::new(&specialist.name, Health::Ok, layout::cell(&facts.into()))
+                    let is_one_of_several = specialist.probes.len() > 1 || probe.clusters().len() > 1;
+                    let place =
+                        if is_one_of_several { format!("{}: ", cluster.address) } else { String::new() };
+                    Check::new(&specialist.name, Health::Ok, place + &layout::cell(&facts.into()))
                 }
                 other => Check::new(&specialist.name, Health::Failed, other.message().unwrap_or_default()),
             }

@@ -183,6 +183,7 @@ pub enum Event {
     },
     Action(Box<Action>),
     Report(Box<Report>),
+    Chart(Box<orrery_core::chart::Chart>),
     /// The whole answer, cards included. `status` is the gravest status that the turn ended on.
     Message {
         session_id: String,

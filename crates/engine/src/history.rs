@@ -24,6 +24,10 @@ pub(crate) enum Item {
     Results {
         results: Vec<ToolResult>,
     },
+    /// For people only. The model has read its summary.
+    Chart {
+        chart: orrery_core::chart::Chart,
+    },
     /// Orrery's own words.
     Notice {
         at: i64,
@@ -69,7 +73,7 @@ impl Item {
             | Self::Notice { at, text }
             | Self::Card { at, text, .. } => ("assistant", text.clone(), at),
             Self::Outcome { at, text, .. } => ("assistant", markdown::escape(text), at),
-            Self::Results { .. } => return None,
+            Self::Results { .. } | Self::Chart { .. } => return None,
         };
         (!text.is_empty()).then(|| Said { role: role.into(), text, at: *at })
     }
@@ -121,7 +125,7 @@ pub(crate) fn messages(items: &[Item]) -> Vec<Message> {
                 }
                 continue;
             }
-            Item::Reply { .. } | Item::Results { .. } => continue,
+            Item::Reply { .. } | Item::Results { .. } | Item::Chart { .. } => continue,
         };
         match messages.last_mut() {
             Some(Message::User(earlier)) => earlier.extend(["\n\n", &words]),

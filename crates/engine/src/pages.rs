@@ -22,6 +22,7 @@ pub enum Moment {
         result: Value,
     },
     Raised(String),
+    Charted(orrery_core::chart::Chart),
 }
 
 impl Caller {
@@ -64,6 +65,7 @@ impl Caller {
                         .iter()
                         .any(|moment| matches!(moment, Moment::Raised(id) if id == action_id)) => {}
                 Item::Outcome { text, .. } => moments.push(Moment::Answered(markdown::escape(text))),
+                Item::Chart { chart } => moments.push(Moment::Charted(chart.clone())),
                 Item::Results { .. } => {}
             }
         }

@@ -4,16 +4,21 @@ use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use orrery_core::{
-    Call, Event, Ledger, Origin, Outcome, Role, ToolSet, digest, redact,
-    survey::{Hole, Severity},
+    Call, Event, Ledger, Origin, Outcome, Role, ToolSet, digest,
+    layout::{each, string},
+    redact,
+    survey::{Evidence, Hole, Severity},
 };
 use orrery_model::{Message, Prompt};
-use orrery_triage::{Memory, Report, Snapshot, SnapshotPart};
+use orrery_triage::{Finding, Memory, Report, Snapshot, SnapshotPart};
 use serde_json::{Value, json};
 
 use crate::{Caller, Catalog, EngineError, TriageRequest};
 
 pub(crate) const TRIAGE: &str = "triage";
+const RUNBOOKS: &str = "search_knowledge";
+const MOST_LOOKED_UP: usize = 20;
+const RUNBOOK_BYTES: usize = 600;
 const MOST_NAMESPACES: usize = 100;
 const LONGEST_MUTE: Duration = Duration::from_secs(90 * 24 * 3600);
 
@@ -48,6 +53,14 @@ impl Caller {
             &memory,
         );
 
+        join_all(
+            report
+                .findings
+                .iter_mut()
+                .take(MOST_LOOKED_UP)
+                .map(|finding| self.attach_runbook(origin, catalog, finding)),
+        )
+        .await;
         if request.explain {
             match self.explain(&report).await {
                 Ok(explanation) => report.explanation = Some(explanation),
@@ -61,6 +74,28 @@ impl Caller {
             self.raise_fixes(origin, catalog, &mut report, request.finding_id.as_deref()).await;
         }
         Ok(report)
+    }
+
+    /// Adds the runbook's section that is about a finding to its evidence, if there is one.
+    async fn attach_runbook(&self, origin: Origin<'_>, catalog: &Catalog, finding: &mut Finding) {
+        if catalog.tools.get(RUNBOOKS).is_none() {
+            return;
+        }
+        let objects = [&finding.cause]
+            .into_iter()
+            .chain(finding.affected.iter().take(10))
+            .map(|target| target.object.to_string());
+        let query = format!("{} {} {}", finding.check, finding.title, objects.collect::<Vec<_>>().join(" "));
+        let call = Call { tool: RUNBOOKS.into(), args: json!({"query": query.replace(redact::MARKER, "")}) };
+        let Outcome::Success(found) = self.engine.gate.call(origin, &catalog.tools, call).await else {
+            return;
+        };
+        finding.evidence.extend(
+            each(&found["sections"]).find(|section| section["heading_matches"] == true).map(|section| {
+                let source = format!("runbook {}, {}", string(&section["file"]), string(&section["section"]));
+                Evidence::new(source, digest::cut(string(&section["text"]), RUNBOOK_BYTES))
+            }),
+        );
     }
 
     async fn explain(&self, report: &Report) -> Result<String, String> {
@@ -91,7 +126,7 @@ impl Caller {
             match self
                 .engine
                 .gate
-                .call(Origin { finding_id: Some(&finding.id), ..origin }, &catalog.tools, fix)
+                .call(Origin { finding: Some((&finding.id, &finding.title)), ..origin }, &catalog.tools, fix)
                 .await
             {
                 Outcome::Pending(action) => report.actions.push(*action),

@@ -28,6 +28,8 @@ const OVERFLOW: &[&str] = &[
     "maximum context length",
     "exceed_context_size",
     "prompt is too long",
+    "Input is too long",
+    "Too many input tokens",
     "exceeds the maximum number of tokens",
     "exceeds the context length",
 ];

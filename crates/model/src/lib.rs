@@ -1,6 +1,7 @@
 //! Model providers behind one message type, with retries and a fallback chain.
 
 mod chain;
+mod cloud;
 mod error;
 mod message;
 mod model;

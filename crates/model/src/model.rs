@@ -15,6 +15,7 @@ use url::Url;
 
 use crate::{
     ErrorKind, ModelError, Prompt, Provider, Reply,
+    cloud::Cloud,
     wire::{self, Decoder},
 };
 
@@ -29,6 +30,7 @@ pub(crate) struct Model {
     pub(crate) endpoint: Endpoint,
     pub(crate) context_tokens: u32,
     key: Option<SecretString>,
+    pub(crate) cloud: Option<Cloud>,
     /// Learnt from a refusal: some OpenAI models take tools only with reasoning switched off.
     pub(crate) reasoning_off: AtomicBool,
 }
@@ -48,6 +50,7 @@ impl Model {
             endpoint,
             context_tokens,
             key,
+            cloud: None,
             reasoning_off: AtomicBool::new(false),
         }
     }
@@ -62,7 +65,13 @@ impl Model {
         on_text: &mut (dyn FnMut(&str) + Send),
     ) -> Result<Reply, ModelError> {
         let (request, mut decoder) = wire::request(self, prompt).map_err(ModelError::transient)?;
-        let response = request.send().await.map_err(|error| ModelError::transient(NetError::from(error)))?;
+        let (failed, (client, request)) =
+            (|error| ModelError::transient(NetError::from(error)), request.build_split());
+        let mut request = request.map_err(failed)?;
+        if let Some(cloud) = &self.cloud {
+            cloud.authorize(&mut request).await?;
+        }
+        let response = client.execute(request).await.map_err(failed)?;
         if !response.status().is_success() {
             let mut error = refusal(response).await;
             if wire::adapt(self, &error) {
@@ -89,7 +98,7 @@ impl Model {
         Ok(reply)
     }
 
-    /// The JSON texts in a stream: one a line for Ollama, one an event for the others.
+    /// The JSON texts in a stream: one a line for Ollama, one a frame for Bedrock, one an event for the others.
     fn events(&self, response: Response) -> BoxStream<'static, Result<String, ModelError>> {
         let mut received = 0;
         let bytes = response.bytes_stream().map(move |chunk| {
@@ -106,6 +115,9 @@ impl Model {
             FramedRead::new(StreamReader::new(bytes), LinesCodec::new())
                 .map_err(move |error| broken(&error))
                 .boxed()
+        } else if self.provider == Provider::Bedrock {
+            let frames = FramedRead::new(StreamReader::new(bytes), wire::bedrock::frames());
+            frames.map(move |frame| wire::bedrock::payload(&frame.map_err(|error| broken(&error))?)).boxed()
         } else {
             let events = sse_stream::SseByteStream::new(bytes);
             events.map_ok(|event| event.data.unwrap_or_default()).map_err(move |error| broken(&error)).boxed()
@@ -118,6 +130,9 @@ impl Model {
         let remedy = match error.kind {
             ErrorKind::Transient => {
                 format!("Try again, or check {} and MODEL_FALLBACK_CHAIN", profile.url_setting)
+            }
+            ErrorKind::Credentials if self.cloud.is_some() => {
+                "Check the cloud's credentials, and their right to use the model".into()
             }
             ErrorKind::Credentials => format!("Check {} and its account", profile.key_setting),
             ErrorKind::Overflow => "Set MODEL_CONTEXT_TOKENS to the model's real window".into(),

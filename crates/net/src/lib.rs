@@ -3,6 +3,7 @@
 mod address;
 mod expiring;
 pub mod oauth;
+pub mod target;
 
 use std::{error::Error, sync::OnceLock, time::Duration};
 
@@ -22,6 +23,14 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]
 pub struct NetError(String);
+
+const TOO_LONG: &str = "the answer is longer than";
+
+impl NetError {
+    fn is_too_long(&self) -> bool {
+        self.0.starts_with(TOO_LONG)
+    }
+}
 
 impl From<reqwest::Error> for NetError {
     fn from(error: reqwest::Error) -> Self {
@@ -46,6 +55,8 @@ pub struct Options {
     pub identity: Option<Identity>,
     /// The addresses that the server's name may resolve to. Without this, any.
     pub reach: Option<Reach>,
+    /// A Unix socket to connect to, whatever the URL's host.
+    pub socket: Option<std::path::PathBuf>,
 }
 
 impl Endpoint {
@@ -99,7 +110,10 @@ impl Endpoint {
             .user_agent(concat!("orrery/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT);
-        let Options { silence, authorities, identity, reach } = self.options.clone();
+        let Options { silence, authorities, identity, reach, socket } = self.options.clone();
+        if let Some(socket) = socket {
+            builder = builder.unix_socket(socket);
+        }
         if let Some(silence) = silence {
             builder = builder.read_timeout(silence);
         }
@@ -124,7 +138,7 @@ pub async fn read_body(mut response: Response, most: usize) -> Result<Vec<u8>, N
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > most {
-            return Err(NetError(format!("the answer is longer than {most} bytes")));
+            return Err(NetError(format!("{TOO_LONG} {most} bytes")));
         }
         body.extend_from_slice(&chunk);
     }

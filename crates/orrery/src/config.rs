@@ -5,13 +5,20 @@ use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 use etcetera::BaseStrategy;
 use orrery_console::ConsoleSettings;
 use orrery_core::{GateSettings, ImpersonationSettings};
+use orrery_docker::DockerSettings;
+use orrery_elasticsearch::Elasticsearch;
 use orrery_engine::{CatalogSettings, Engine, Ingredients, LimitSettings, Parts, StartError, TurnSettings};
 use orrery_identity::{Authenticator, SignInSettings, Site, TokenSettings};
+use orrery_journal::Runbooks;
 use orrery_k8s::K8sSettings;
 use orrery_kafka::KafkaSettings;
 use orrery_mcp::McpSettings;
 use orrery_model::{Chain, ModelSettings};
-use orrery_net::oauth::{ExchangeSettings, OAuthClient};
+use orrery_net::{
+    oauth::{ExchangeSettings, OAuthClient},
+    target::TIMEOUT_SETTING,
+};
+use orrery_observability::{Alertmanager, Loki, Prometheus};
 use orrery_settings::{Declared, SettingError, Source, settings};
 use orrery_store::{Location, SecretKey, Store, StoreSettings};
 use url::Url;
@@ -19,7 +26,8 @@ use url::Url;
 use tempfile::TempDir;
 
 use crate::{
-    cli::Options, demo, extend::Extension, logging::LogLevel, remote::RemoteSettings, targets::Targets,
+    cli::Options, demo, estate::Estate, extend::Extension, logging::LogLevel, remote::RemoteSettings,
+    targets::Targets,
 };
 
 settings! {
@@ -46,15 +54,26 @@ settings! {
 /// Every setting, by area.
 pub const SETTINGS: &[(&str, &[&[Declared]])] = &[
     ("Process", &[ProcessSettings::DECLARED, StoreSettings::DECLARED, Source::DECLARED]),
-    ("Model", &[ModelSettings::DECLARED]),
+    ("Model", ModelSettings::DECLARED),
     ("Gate", &[GateSettings::DECLARED]),
     ("Tokens", &[TokenSettings::DECLARED, RemoteSettings::DECLARED, PlainHttpSettings::DECLARED]),
     ("Console", &[ConsoleSettings::DECLARED, SignInSettings::DECLARED]),
     ("As the user", &[ImpersonationSettings::DECLARED, ExchangeSettings::DECLARED]),
-    ("Catalog", &[CatalogSettings::DECLARED, McpSettings::DECLARED]),
+    ("Catalog", &[CatalogSettings::DECLARED, McpSettings::DECLARED, Estate::DECLARED, Runbooks::DECLARED]),
     ("Turns", &[TurnSettings::DECLARED, LimitSettings::DECLARED]),
     ("Kubernetes", &[K8sSettings::DECLARED]),
     ("Kafka", &[KafkaSettings::DECLARED]),
+    (
+        "HTTP targets",
+        &[
+            Prometheus::DECLARED,
+            Alertmanager::DECLARED,
+            Loki::DECLARED,
+            Elasticsearch::DECLARED,
+            TIMEOUT_SETTING,
+        ],
+    ),
+    ("Docker", &[DockerSettings::DECLARED]),
 ];
 
 pub(crate) struct Config {
@@ -84,11 +103,16 @@ pub(crate) struct Blueprint {
     gate: GateSettings,
     turn: TurnSettings,
     limits: LimitSettings,
+    /// For the journal, which a demonstration does without.
+    runbooks: Option<Runbooks>,
 }
 
 impl Blueprint {
     pub(crate) async fn build(self, store: Store) -> Result<Engine, StartError> {
-        let Self { catalog, model, gate, turn, limits } = self;
+        let Self { mut catalog, model, gate, turn, limits, runbooks } = self;
+        catalog
+            .specialists
+            .extend(runbooks.map(|runbooks| orrery_journal::specialist(store.clone(), runbooks)));
         Engine::start(Parts { store, catalog, model, gate, turn, limits }).await
     }
 }
@@ -148,6 +172,7 @@ impl Config {
                 limits: LimitSettings::read(&source)?,
                 turn: TurnSettings::read(&source)?,
                 model: ModelSettings::read(&source)?.chain()?,
+                runbooks: (!is_demo).then(|| Runbooks::configured(&source)).transpose()?,
                 catalog,
             },
         })

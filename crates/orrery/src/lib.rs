@@ -5,6 +5,7 @@ mod config;
 mod demo;
 mod dispatch;
 mod doctor;
+mod estate;
 mod inspect;
 mod local;
 mod logging;
@@ -20,12 +21,12 @@ use orrery_identity::Grant;
 use orrery_terminal::{Exit, Screen};
 use serde_json::json;
 
-pub use self::config::SETTINGS;
 use self::{
     cli::{Cli, Command},
     config::Config,
     extend::Extension,
 };
+pub use self::{config::SETTINGS, estate::TargetsFile};
 
 /// What a build of your own needs to declare a specialist.
 pub mod extend {

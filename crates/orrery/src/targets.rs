@@ -7,16 +7,30 @@ use std::{
 
 use anyhow::anyhow;
 use orrery_core::{ClusterRef, ImpersonationSettings, Specialist, survey::Hole};
+use orrery_docker::{Docker, DockerSettings};
+use orrery_elasticsearch::Elasticsearch;
 use orrery_k8s::K8sSettings;
 use orrery_kafka::KafkaSettings;
-use orrery_net::oauth::OAuthClient;
-use orrery_settings::{SettingError, Source};
+use orrery_net::{
+    oauth::OAuthClient,
+    target::{self, Service, Tape},
+};
+use orrery_observability::{Alertmanager, Loki, Prometheus};
+use orrery_settings::{Declared, Problems, Source};
 use orrery_triage::Snapshot;
+
+use crate::estate::{Estate, Keys};
+
+/// What the only cluster of a system is called.
+const MAIN: &str = "main";
 
 #[derive(Default)]
 pub(crate) struct Targets {
     k8s: orrery_k8s::Clusters,
     kafka: orrery_kafka::Clusters,
+    observability: orrery_observability::Clusters,
+    elasticsearch: target::Targets<Elasticsearch>,
+    docker: target::Targets<Docker>,
     holes: Vec<Hole>,
 }
 
@@ -25,16 +39,29 @@ impl Targets {
         source: &Source,
         usual_kubeconfig: Option<PathBuf>,
         exchange: Option<Arc<OAuthClient>>,
-    ) -> Result<Self, SettingError> {
-        Ok(Self {
-            k8s: orrery_k8s::Clusters::configured(
+    ) -> anyhow::Result<Self> {
+        let (estate, impersonation, mut all) =
+            (Estate::read(source)?, ImpersonationSettings::read(source)?, Self::default());
+        estate.each("k8s", Keys::kubernetes(), |name, source| {
+            let found = orrery_k8s::Clusters::configured(
                 &K8sSettings::read(source)?,
-                &ImpersonationSettings::read(source)?,
-                usual_kubeconfig,
-            )?,
-            kafka: orrery_kafka::Clusters::configured(&KafkaSettings::read(source)?, exchange)?,
-            holes: Vec::new(),
-        })
+                &impersonation,
+                usual_kubeconfig.clone(),
+            );
+            found.map(|found| all.k8s.absorb(name, found))
+        })?;
+        estate.each("kafka", Keys::of("KAFKA_", KafkaSettings::DECLARED), |name, source| {
+            all.kafka.add_configured(name.unwrap_or(MAIN), &KafkaSettings::read(source)?, exchange.clone())
+        })?;
+        estate.each("docker", Keys::of("DOCKER_", DockerSettings::DECLARED), |name, source| {
+            Docker::add_configured(&mut all.docker, name.unwrap_or(MAIN), source)
+        })?;
+        all.observability.prometheus = over_http(&estate, Prometheus::DECLARED)?;
+        all.observability.alertmanager = over_http(&estate, Alertmanager::DECLARED)?;
+        all.observability.loki = over_http(&estate, Loki::DECLARED)?;
+        all.elasticsearch = over_http(&estate, Elasticsearch::DECLARED)?;
+        all.elasticsearch.acts_as = Elasticsearch::acts_as(&impersonation);
+        Ok(all)
     }
 
     /// Our own archive, or what kubectl printed.
@@ -63,6 +90,13 @@ impl Targets {
                     ClusterRef::recorded(&part.cluster),
                     orrery_kafka::Recording::from_json(&part.data)?,
                 ),
+                "elasticsearch" => {
+                    targets.elasticsearch.add_recording(&part.cluster, Tape::from_json(&part.data)?)
+                }
+                "docker" => targets.docker.add_recording(&part.cluster, Tape::from_json(&part.data)?),
+                "observability" => {
+                    targets.observability.add_recording(&part.cluster, Tape::from_json(&part.data)?)
+                }
                 other => {
                     return Err(format!(
                         "it holds a system, {other}, that this release lacks. Upgrade Orrery"
@@ -74,11 +108,26 @@ impl Targets {
     }
 
     pub(crate) fn specialists(self) -> Vec<Specialist> {
-        let mut specialists = vec![orrery_k8s::specialist(self.k8s), orrery_kafka::specialist(self.kafka)];
+        let mut specialists = vec![
+            orrery_k8s::specialist(self.k8s.clone()),
+            orrery_kafka::specialist(self.kafka).hosting(orrery_k8s::strimzi_tools(self.k8s.clone())),
+            orrery_observability::specialist(self.observability),
+            orrery_elasticsearch::specialist(self.elasticsearch).hosting(orrery_k8s::eck_tools(self.k8s)),
+            orrery_docker::specialist(self.docker),
+        ];
         for specialist in &mut specialists {
             specialist.recorded_holes =
                 self.holes.iter().filter(|hole| hole.system == specialist.name).cloned().collect();
         }
         specialists
     }
+}
+
+fn over_http<S: Service>(estate: &Estate<'_>, declared: &[Declared]) -> Result<target::Targets<S>, Problems> {
+    let (mut targets, keys) =
+        (target::Targets::default(), Keys::of(S::SETTING.trim_end_matches("URL"), declared));
+    estate.each(&S::TITLE.to_lowercase(), keys, |name, source| {
+        targets.add_configured(name.unwrap_or(MAIN), source)
+    })?;
+    Ok(targets)
 }

@@ -63,6 +63,13 @@ impl Source {
         }
     }
 
+    #[must_use]
+    pub fn without<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut rest = self.clone();
+        names.into_iter().for_each(|name| drop(rest.0.remove(name)));
+        rest
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str)
     }

@@ -7,6 +7,7 @@ mod catalog;
 mod chain;
 mod database;
 mod floor;
+mod journal;
 mod keys;
 mod migrate;
 mod sessions;
@@ -23,6 +24,7 @@ pub use self::{
     catalog::CatalogVersion,
     chain::{ChainStatus, Head},
     database::{DatabaseUrl, Location},
+    journal::Shelf,
     keys::SecretKey,
     sessions::{Append, SessionSummary},
     spending::Spent,

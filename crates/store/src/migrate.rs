@@ -11,6 +11,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0001_initial.sql"),
     include_str!("../migrations/0002_catalog.sql"),
     include_str!("../migrations/0003_people.sql"),
+    include_str!("../migrations/0004_journal.sql"),
 ];
 
 pub(crate) async fn upgrade(

@@ -7,13 +7,13 @@ use std::{
 
 use indexmap::{IndexMap, IndexSet};
 use orrery_core::{
-    Target,
+    Object, Target,
     survey::{Evidence, JoinKey, Lead, Observation, Severity},
 };
 
 /// A symptom that began this long before a fault is not that fault's doing.
 const PRECEDES_SECONDS: i64 = 6 * 3600;
-const MOST_EVIDENCE: usize = 8;
+const MOST_EVIDENCE: usize = 16;
 
 /// One observation for each root cause, holding everything that follows from it.
 pub(crate) fn correlate(observations: Vec<Observation>, keys: &[JoinKey]) -> Vec<Observation> {
@@ -33,7 +33,24 @@ pub(crate) fn correlate(observations: Vec<Observation>, keys: &[JoinKey]) -> Vec
         root.affected.extend([symptom.cause].into_iter().chain(symptom.affected));
     }
     let causes = faults.into_iter().zip(0..).filter(|(_, fault)| roots[*fault] == *fault);
-    causes.map(|(fault, _)| tidy(fault)).collect()
+    by_cause(grouped(causes.map(|(fault, _)| fault).collect())).into_iter().map(tidy).collect()
+}
+
+/// Puts what nothing else explains under its group, so that a hundred alike are one finding.
+fn grouped(mut faults: Vec<Observation>) -> Vec<Observation> {
+    let mut sizes = HashMap::<_, usize>::new();
+    faults
+        .iter()
+        .filter_map(|fault| fault.group.clone())
+        .for_each(|group| *sizes.entry(group).or_default() += 1);
+    for fault in &mut faults {
+        let Some(group) = fault.group.take() else { continue };
+        if let others @ 1.. = sizes[&group] - 1 {
+            (fault.title, fault.fix) = (format!("{} (and {others} more alike)", fault.title), None);
+        }
+        fault.affected.push(std::mem::replace(&mut fault.cause, group));
+    }
+    faults
 }
 
 /// Merges the observations that name one object. The gravest, or else the first, speaks for them.
@@ -67,11 +84,18 @@ fn upstream_of(faults: &mut [Observation], keys: &[JoinKey]) -> Vec<BTreeSet<usi
             .for_each(|object| broken.entry(object.clone()).or_default().push((index, fault.since)));
     }
 
+    let mut named: HashMap<&Object, Vec<&Target>> = HashMap::new();
+    broken.keys().for_each(|target| named.entry(&target.object).or_default().push(target));
+
     let follow = |(index, fault): (usize, &mut Observation)| {
         let mut upstream = BTreeSet::new();
         for lead in std::mem::take(&mut fault.leads) {
             let (object, link) = match lead {
                 Lead::Object(object, link) => (object, link),
+                Lead::Named(object) => match named.get(&object).map(Vec::as_slice) {
+                    Some([only]) => ((*only).clone(), None),
+                    _ => continue,
+                },
                 Lead::Key(key) => match offered.get(key.as_str()).map(Vec::as_slice) {
                     // A key that several objects offer says nothing.
                     Some([first, rest @ ..]) if rest.iter().all(|other| other.object == first.object) => {
@@ -135,7 +159,6 @@ fn tidy(mut fault: Observation) -> Observation {
 
 #[cfg(test)]
 mod tests {
-    use orrery_core::Object;
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
@@ -177,6 +200,19 @@ mod tests {
         assert_eq!(found(vec![fault("a"), lag()], &[("group", "a"), ("group", "healthy")]), ["a", "c"]);
         let client = fault("c").unless_broken([target("a"), target("b")]);
         assert_eq!(found(vec![fault("a"), fault("b"), client], &[]), ["a", "b", "c"]);
+    }
+
+    #[test]
+    fn a_name_joins_only_where_one_cluster_has_it_broken_and_the_rest_are_grouped() {
+        let alert = |name, about| Observation {
+            leads: vec![Lead::Named(Object::named("K", about))],
+            group: Some(target("g")),
+            ..fault(name)
+        };
+        let twin = Observation { cause: Target { cluster: "other".into(), ..target("b") }, ..fault("b") };
+        let faults =
+            vec![fault("a"), fault("b"), twin, alert("x", "a"), alert("y", "b"), alert("z", "healthy")];
+        assert_eq!(found(faults, &[]), ["ax", "b", "b", "gyz"]);
     }
 
     #[test]

@@ -197,7 +197,8 @@ impl Report {
         let systems = if self.systems_checked.is_empty() {
             "no system".into()
         } else {
-            self.systems_checked.join(" and ")
+            let (most, last) = self.systems_checked.split_at(self.systems_checked.len() - 1);
+            [most.join(", "), last.concat()].join(" and ").trim_start_matches(" and ").to_owned()
         };
         let partly = if self.coverage_holes.is_empty() { "" } else { "; not everything could be checked" };
         format!("{:?}: {} in {systems}{muted}{partly}", self.severity, text::count(incidents, "fault"))

@@ -50,7 +50,7 @@ pub(crate) struct Connection {
     client: Mutex<Option<Client>>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Clusters {
     names: Vec<ClusterRef>,
     connections: Vec<Arc<Connection>>,
@@ -118,6 +118,15 @@ impl Clusters {
             );
         }
         Ok(clusters)
+    }
+
+    /// Takes in the clusters of `other`, under `name` if one is given.
+    pub fn absorb(&mut self, name: Option<&str>, other: Self) {
+        let renamed =
+            |cluster: ClusterRef| ClusterRef { name: name.map_or(cluster.name, Into::into), ..cluster };
+        self.names.extend(other.names.into_iter().map(renamed));
+        self.connections.extend(other.connections);
+        self.acts_as = other.acts_as;
     }
 
     pub fn add_recording(&mut self, name: &str, recording: Recording) {
@@ -240,12 +249,7 @@ impl Connector for Clusters {
     }
 
     async fn connect(&self, permit: &ReadPermit) -> Result<Api, ToolError> {
-        let person = match &self.acts_as {
-            ActsAs::Name(naming) => naming
-                .principal(permit.actor())
-                .map_err(|_| ToolError::Rejected("There is no user to act as.".into()))?,
-            _ => None,
-        };
+        let person = self.acts_as.principal(permit.actor())?;
         let name = &permit.target().cluster;
         let (cluster, connection) = (self.names.iter().zip(&self.connections))
             .find(|(cluster, _)| cluster.name == *name)

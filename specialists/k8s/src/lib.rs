@@ -6,6 +6,7 @@ mod clusters;
 mod discovery;
 mod names;
 mod objects;
+mod operators;
 mod prelude;
 mod reads;
 mod recording;
@@ -22,6 +23,7 @@ use self::{
 };
 pub use self::{
     clusters::{Clusters, K8sSettings},
+    operators::{eck_tools, strimzi_tools},
     recording::Recording,
 };
 
@@ -31,8 +33,14 @@ crashing pod read its logs, for a pending one describe it, and for anything that
 get_recent_changes. Prefer a rollback to a patch when a rollout broke the workload.";
 
 const KEYWORDS: &str = "kube kubectl container crash crashing crashloop crashloopbackoff oom oomkilled image rollout \
-    replica restarted restarting pending evicted secret ingress job cronjob daemonset replicaset volume pvc hpa probe \
-    helm cpu memory drain app release deploy";
+    replica restarted restarting pending evicted secret ingress job cronjob daemonset replicaset volume pvc pv hpa probe \
+    helm cpu memory app release deploy ns svc sts ds pdb netpol networkpolicy storageclass quota rbac serviceaccount \
+    liveness readiness sidecar init terminating backoff pull mount endpoint selector revision revert roll bounce env limit \
+    request instance exit schedule unschedulable finalizer tail prod staging";
+const NODES: &str =
+    "taint tainted drain cordoned kubelet notready schedulingdisabled schedulable unschedulable pool hottest";
+const OPERATORS: &str = "crd cr argo argocd flux kustomization helmrelease certificate cert istio keda externalsecret sync \
+    outofsync reconcile controller installed";
 
 pub fn specialist(clusters: Clusters) -> Specialist {
     Specialist::new(
@@ -56,24 +64,26 @@ pub fn specialist(clusters: Clusters) -> Specialist {
     .read::<services::DescribeService>()
     .read::<config::ListConfigmaps>()
     .read::<config::GetConfigmap>()
-    .read::<metrics::TopNodes>()
     .read::<metrics::TopPods>()
-    .read::<resources::DetectOperators>()
-    .read::<resources::ListCustomResources>()
-    .read::<resources::DescribeCustomResource>()
     .read::<owners::GetOwnerChain>()
     .read::<owners::DescribeWorkload>()
-    .read::<events::GetOperatorEvents>()
     .read::<resources::GetResources>()
     .read::<recent::GetRecentChanges>()
     .change::<scale::ScaleDeployment>()
-    .change::<cordons::CordonNode>()
-    .change::<cordons::UncordonNode>()
     .change::<rollout::RestartDeployment>()
     .change::<rollout::RollbackDeployment>()
     .change::<patch::PatchDeployment>()
     .change::<patch::PatchStatefulset>()
     .change::<eviction::EvictPod>()
+    .topic("", NODES)
+    .read::<metrics::TopNodes>()
+    .change::<cordons::CordonNode>()
+    .change::<cordons::UncordonNode>()
+    .topic("", OPERATORS)
+    .read::<resources::DetectOperators>()
+    .read::<resources::ListCustomResources>()
+    .read::<resources::DescribeCustomResource>()
+    .read::<events::GetOperatorEvents>()
     .collector::<triage::Triage>()
     .build()
 }

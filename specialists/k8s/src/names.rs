@@ -52,6 +52,10 @@ impl Namespace {
     }
 
     /// The target of a list of `kind` here.
+    pub(crate) fn all() -> Self {
+        Self("all".into())
+    }
+
     pub(crate) fn list_of(&self, kind: &str) -> Object {
         Object::any(kind).within(self.scope().map_or(Part::Undetermined, Part::from))
     }

@@ -15,7 +15,8 @@ use crate::{Admin, Group, KafkaSettings, Offsets, Position, Topic, TopicSetting,
 pub struct Clusters {
     names: Vec<ClusterRef>,
     admins: Vec<Arc<dyn Admin>>,
-    people: Option<People>,
+    /// For every cluster, or for none.
+    people: Vec<People>,
 }
 
 /// A connection for each person, since Kafka knows who is asking only from how a connection signed in.
@@ -26,19 +27,32 @@ struct People {
 }
 
 impl Clusters {
-    pub fn configured(
+    /// Adds the cluster that `settings` describe, if they describe one.
+    pub fn add_configured(
+        &mut self,
+        name: &str,
         settings: &KafkaSettings,
         exchange: Option<Arc<OAuthClient>>,
-    ) -> std::result::Result<Self, SettingError> {
-        let (mut clusters, address) = (Self::default(), settings.bootstrap_servers.join(","));
-        if !address.is_empty() {
-            let (exchange, cluster) = (settings.exchange(exchange)?, Arc::new(Live::new(settings)?));
-            clusters.names.push(ClusterRef::live("main", &address));
-            clusters.admins.push(cluster.clone());
-            clusters.people =
-                exchange.map(|exchange| People { exchange, cluster, connections: Arc::default() });
+    ) -> std::result::Result<(), SettingError> {
+        let address = settings.bootstrap_servers.join(",");
+        if address.is_empty() {
+            return Ok(());
         }
-        Ok(clusters)
+        let (exchange, cluster) = (settings.exchange(exchange)?, Arc::new(Live::new(settings)?));
+        self.names.push(ClusterRef::live(name, &address));
+        self.admins.push(cluster.clone());
+        self.people.extend(exchange.map(|exchange| People {
+            exchange,
+            cluster,
+            connections: Arc::default(),
+        }));
+        if ![0, self.names.len()].contains(&self.people.len()) {
+            return Err(SettingError::new(
+                "KAFKA_TOKEN_EXCHANGE_AUDIENCE",
+                "must be given for every cluster, or for none",
+            ));
+        }
+        Ok(())
     }
 
     /// Adds a cluster that is whatever stands behind `admin`.
@@ -58,23 +72,22 @@ impl Connector for Clusters {
     }
 
     fn acts_as(&self) -> ActsAs {
-        if self.people.is_some() { ActsAs::Token } else { ActsAs::Service }
+        if self.people.is_empty() { ActsAs::Service } else { ActsAs::Token }
     }
 
     async fn connect(&self, permit: &ReadPermit) -> Result<Kafka> {
+        let name = &permit.target().cluster;
+        let position = self.names.iter().position(|cluster| cluster.name == *name);
+        let position = position.ok_or_else(|| ToolError::Invalid(format!("There is no cluster {name}.")))?;
         // The gate lets only the platform come this far without a token.
         let bearer = permit.actor().bearer();
-        if let Some(People { exchange, cluster, connections }) = &self.people
+        if let Some(People { exchange, cluster, connections }) = self.people.get(position)
             && (bearer.is_some() || !cluster.has_own_token())
         {
             let own = exchange.connect(bearer, connections, |issued| Arc::new(cluster.bearing(issued))).await;
             return Ok(Kafka(own.map_err(|why| ToolError::Rejected(format!("{why}.")))?));
         }
-        let name = &permit.target().cluster;
-        let found = self.names.iter().zip(&self.admins).find(|(cluster, _)| cluster.name == *name);
-        found
-            .map(|(_, admin)| Kafka(admin.clone()))
-            .ok_or_else(|| ToolError::Invalid(format!("There is no cluster {name}.")))
+        Ok(Kafka(self.admins[position].clone()))
     }
 }
 

@@ -30,8 +30,9 @@ const BRIEF: &str = "\
 Kafka: rank_consumer_lag shows every group at once. Lag with no members means that the consumer is down, so look \
 at where it runs. Offsets can be reset only while a group has no members.";
 
-const KEYWORDS: &str =
-    "broker producer retention isr rebalance rebalancing lagging behind message replication compaction";
+const KEYWORDS: &str = "broker producer produce consume consuming retention isr insync rebalance rebalancing lagging laggy \
+    behind backlog message replication replicated rf urp leader compaction compacted compression cleanup rewind replay skip \
+    poison earliest dlq member cg kraft controller";
 
 pub fn specialist(clusters: Clusters) -> Specialist {
     Specialist::new("kafka", "Kafka", "Kafka brokers, topics, consumer groups, lag and offsets")

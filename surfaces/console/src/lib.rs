@@ -2,6 +2,7 @@
 //! fetch fragments and put them where they belong.
 
 mod assets;
+mod chart;
 mod frame;
 mod markdown;
 mod pages;

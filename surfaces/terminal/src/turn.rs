@@ -92,6 +92,10 @@ impl Terminal {
                     live.print(&draw::report(&report, self.screen.width()), false);
                     live.suspend(|| self.suggest_fixing(&report));
                 }
+                Some(Event::Chart(chart)) if self.screen != Screen::Json => {
+                    live.flush();
+                    live.print(&draw::clean(&chart.sparks()), false);
+                }
                 Some(event) => kept.push(event),
             }
         }

@@ -31,6 +31,8 @@ pub struct World {
     pub requests: u32,
     /// For each request, the user and the groups that it impersonated.
     pub seen_as: Vec<String>,
+    /// The API groups that discovery shows.
+    pub operators: Vec<&'static str>,
 }
 
 #[derive(Clone)]
@@ -62,6 +64,8 @@ impl FakeCluster {
             .route("/apis/apps/v1/namespaces/default/deployments/web", get(deployment))
             .route("/apis/apps/v1/namespaces/default/deployments/web/scale", patch(scale))
             .route("/apis/autoscaling/v2/{*rest}", get(async || Json(json!({"items": []}))))
+            .route("/api", get(discovery))
+            .route("/apis", get(discovery))
             .fallback(async || (StatusCode::NOT_FOUND, Json(json!({"message": "not found"}))))
             .layer(from_fn_with_state(cluster.clone(), count))
             .with_state(cluster.clone());
@@ -91,6 +95,12 @@ async fn pods(State(cluster): State<FakeCluster>, Query(query): Parameters) -> J
     let end = world.pods.len().min(start + number("limit").unwrap_or(world.pods.len()));
     let next = if end < world.pods.len() { end.to_string() } else { String::new() };
     Json(json!({"metadata": {"continue": next}, "items": world.pods[start..end]}))
+}
+
+async fn discovery(State(cluster): State<FakeCluster>) -> Json<Value> {
+    let versions = json!([{"version": "v1", "resources": [{"resource": "things", "verbs": ["list"]}]}]);
+    let group = |name| json!({"metadata": {"name": name}, "versions": versions});
+    Json(json!({"items": cluster.world().operators.iter().map(group).collect::<Value>()}))
 }
 
 async fn deployment(State(cluster): State<FakeCluster>) -> Json<Value> {

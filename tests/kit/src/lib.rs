@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
 mod cluster;
+mod crowds;
 mod mcp;
 mod model;
 mod process;
@@ -16,6 +17,7 @@ pub use reqwest::{Method, Response};
 
 pub use self::{
     cluster::{FakeCluster, World},
+    crowds::{Answer, crowds},
     mcp::ScriptedMcp,
     model::{Received, ScriptedModel, Step},
     process::{Orrery, Output, Server},

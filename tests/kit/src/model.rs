@@ -19,6 +19,7 @@ use serde_json::{Value, json};
 pub enum Step {
     /// A body, sent in these pieces.
     Raw(Vec<String>),
+    Binary(Vec<u8>),
     Status(u16, Value),
     /// Starts an answer, and never ends it.
     Stall,
@@ -59,6 +60,7 @@ impl Step {
         let streamed = |body| ([("content-type", "text/event-stream")], body).into_response();
         match self {
             Self::Raw(pieces) => streamed(Body::from_stream(stream::iter(pieces).map(Ok::<_, Infallible>))),
+            Self::Binary(bytes) => bytes.into_response(),
             Self::Stall => streamed(Body::from_stream(stream::pending::<Result<String, Infallible>>())),
             Self::Status(status, body) => {
                 (StatusCode::from_u16(status).unwrap(), [("retry-after", "0")], Json(body)).into_response()

@@ -43,7 +43,9 @@ impl Output {
 
 impl Default for Orrery {
     fn default() -> Self {
-        Self { binary: Self::binary(), home: Arc::new(TempDir::new().unwrap()), settings: BTreeMap::new() }
+        // Unset, it would find the machine's own.
+        let settings = BTreeMap::from([("DOCKER_HOST".into(), "none".into())]);
+        Self { binary: Self::binary(), home: Arc::new(TempDir::new().unwrap()), settings }
     }
 }
 

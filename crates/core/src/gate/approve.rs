@@ -36,7 +36,9 @@ impl Gate {
         let Body::Change(body) = tool.body.clone() else {
             return Err(forbidden(format!("{} has become a read. Call it directly.", tool.name())));
         };
-        let prepared = tool.prepare(sealed.args.clone()).map_err(forbidden)?;
+        let mut prepared = tool.prepare(sealed.args.clone()).map_err(forbidden)?;
+        // Its preview may have raised it.
+        prepared.guard = prepared.guard.max(action.level);
         let as_owner = tool.request(&prepared, sealed.agent.as_deref());
         // The target never sees anyone but the owner.
         let as_witness = crate::Request { acts_as: &ActsAs::Service, ..as_owner };

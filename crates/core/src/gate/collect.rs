@@ -58,8 +58,10 @@ impl Gate {
         namespaces: &[String],
         collect: Collect<T>,
     ) -> Collected<T> {
-        let Some(collector) = &specialist.collector else { return Vec::new() };
-        let clusters = collector.clusters().iter().map(|cluster| async move {
+        let collectors = specialist.collectors.iter();
+        let clusters: Vec<_> =
+            collectors.flat_map(|one| one.clusters().iter().map(move |cluster| (one, cluster))).collect();
+        let clusters = clusters.into_iter().map(|(collector, cluster)| async move {
             let target = Target {
                 system: specialist.name.clone(),
                 cluster: cluster.name.clone(),
@@ -109,8 +111,13 @@ impl Gate {
             }
             self.ledger.note(entry(Event::Attempt, "allowed").with("args", args.clone()));
 
-            let permit = ReadPermit { actor: origin.actor.clone(), target: target.clone(), args };
-            let collected = bounded(USUAL_DEADLINE, collect(&**collector, &permit, &scope)).await;
+            let permit =
+                ReadPermit { actor: origin.actor.clone(), target: target.clone(), args, session_id: None };
+            let place = format!("{} {}", target.system, cluster.address);
+            let collected = self
+                .breakers
+                .around(&place, bounded(USUAL_DEADLINE, collect(&**collector, &permit, &scope)))
+                .await;
             self.ledger.note(match &collected {
                 Ok(_) => entry(Event::Outcome, "success"),
                 Err(error) => {

@@ -1,6 +1,7 @@
 //! The one road that every call takes.
 
 mod approve;
+mod breaker;
 mod collect;
 mod decide;
 mod execute;
@@ -26,7 +27,8 @@ pub use self::{
 };
 use crate::{
     Action, Actor, Allowed, Autonomy, Call, Entry, Event, Guard, Known, Ledger, Pattern, Policy, PolicyFile,
-    Preview, Proposal, Sealed, State, StoredAction, Tool, ToolError, ToolSet, random_id, redact, text,
+    Preview, Proposal, Sealed, State, StoredAction, Target, Tool, ToolError, ToolSet, random_id, redact,
+    text,
     tool::{Body, Prepared},
 };
 
@@ -53,14 +55,14 @@ pub struct Origin<'a> {
     /// The agent whose model chose the call, if one did.
     pub agent: Option<&'a str>,
     pub session_id: Option<&'a str>,
-    /// The finding whose fix this is, if it is one.
-    pub finding_id: Option<&'a str>,
+    /// The id and the title of the finding whose fix this is, if it is one.
+    pub finding: Option<(&'a str, &'a str)>,
 }
 
 impl<'a> Origin<'a> {
     /// A call that the actor made themselves, outside any conversation.
     pub fn direct(actor: &'a Actor) -> Self {
-        Self { actor, agent: None, session_id: None, finding_id: None }
+        Self { actor, agent: None, session_id: None, finding: None }
     }
 
     pub fn entry(&self, event: Event, tool: &str, outcome: &str) -> Entry {
@@ -76,6 +78,7 @@ pub struct Gate {
     ledger: Arc<dyn Ledger>,
     /// Approved actions run here, so that they outlive the request that approved them.
     running: TaskTracker,
+    breakers: Arc<breaker::Breakers>,
 }
 
 impl Gate {
@@ -95,6 +98,7 @@ impl Gate {
             approval_ttl: approval_ttl.0,
             ledger,
             running: TaskTracker::new(),
+            breakers: Arc::default(),
         })
     }
 
@@ -104,24 +108,47 @@ impl Gate {
 
     /// Decides a call. A read then runs; a change is previewed and becomes a pending action.
     pub async fn call(&self, origin: Origin<'_>, tools: &ToolSet, call: Call) -> Outcome {
-        let Admitted { tool, prepared, allowed } = match self.admit(origin, tools, &call) {
+        let Admitted { tool, mut prepared, allowed } = match self.admit(origin, tools, &call) {
             Ok(admitted) => admitted,
             Err(outcome) => return outcome,
         };
+        let target = prepared.target.clone();
         let entry = |event, outcome| Entry {
-            target: Some(prepared.target.clone()),
+            target: Some(target.clone()),
             ..origin.entry(event, &call.tool, outcome)
         };
         self.ledger.note(entry(Event::Attempt, "allowed").with("args", prepared.args.clone()));
 
         let started = Instant::now();
-        let permit = permit_for(origin.actor, &prepared);
+        let permit = ReadPermit {
+            session_id: origin.session_id.map(Into::into),
+            ..permit_for(origin.actor, &prepared)
+        };
+        let place = format!("{} {}", target.system, prepared.address);
         let outcome = match &tool.body {
-            Body::Read(body) => bounded(tool.deadline, body.read(&permit))
+            Body::Read(body) => self
+                .breakers
+                .around(&place, bounded(tool.deadline, body.read(&permit)))
                 .await
                 .map(|result| Outcome::Success(redact::json(result))),
-            Body::Change(body) => match bounded(tool.deadline, body.preview(&permit)).await {
+            Body::Change(body) => match self
+                .breakers
+                .around(&place, bounded(tool.deadline, body.preview(&permit)))
+                .await
+            {
                 Ok(proposal) => {
+                    let mut allowed = allowed;
+                    if let Some((guard, reason)) =
+                        proposal.raised.filter(|(guard, _)| *guard > prepared.guard)
+                    {
+                        (prepared.guard, prepared.reason) = (guard, reason.into());
+                        match self.policy.decide(origin.actor, &tool.request(&prepared, origin.agent)) {
+                            Ok(again) => allowed = again,
+                            Err(refusal) => {
+                                return self.refuse(origin, &call, Some(target), Outcome::Refused(refusal));
+                            }
+                        }
+                    }
                     let action = draft(origin, &tool, &prepared, allowed, proposal);
                     let entry = entry(Event::Proposal, State::Pending.as_str())
                         .with("summary", action.action.preview.summary.as_str())
@@ -144,14 +171,16 @@ impl Gate {
         outcome
     }
 
+    fn refuse(&self, origin: Origin<'_>, call: &Call, target: Option<Target>, outcome: Outcome) -> Outcome {
+        let entry = origin.entry(Event::Refusal, &call.tool, outcome.status());
+        let entry = entry.with("message", outcome.message()).with("args", call.args.clone());
+        self.ledger.note(Entry { target, ..entry });
+        outcome
+    }
+
     /// Finds the tool, reads the arguments and asks the policy. It records a refusal, and touches no target.
     fn admit(&self, origin: Origin<'_>, tools: &ToolSet, call: &Call) -> Result<Admitted, Outcome> {
-        let refuse = |target, outcome: Outcome| {
-            let entry = origin.entry(Event::Refusal, &call.tool, outcome.status());
-            let entry = entry.with("message", outcome.message()).with("args", call.args.clone());
-            self.ledger.note(Entry { target, ..entry });
-            outcome
-        };
+        let refuse = |target, outcome| self.refuse(origin, call, target, outcome);
         let tool = tools
             .get(&call.tool)
             .ok_or_else(|| refuse(None, Outcome::NoSuchTool(tools.no_such(&call.tool))))?;
@@ -184,7 +213,12 @@ struct Admitted {
 }
 
 fn permit_for(actor: &Actor, prepared: &Prepared) -> ReadPermit {
-    ReadPermit { actor: actor.clone(), target: prepared.target.clone(), args: prepared.args.clone() }
+    ReadPermit {
+        actor: actor.clone(),
+        target: prepared.target.clone(),
+        args: prepared.args.clone(),
+        session_id: None,
+    }
 }
 
 /// Gives a tool's code a deadline, and keeps its panic from taking the caller down.
@@ -209,7 +243,7 @@ fn draft(
     allowed: Allowed,
     found: Proposal<Value>,
 ) -> StoredAction {
-    let Proposal { summary, precondition, plan, diff, mut impact, reverted_by, undo } = found;
+    let Proposal { summary, precondition, plan, diff, mut impact, reverted_by, undo, .. } = found;
     impact.extend(
         prepared
             .is_recording
@@ -225,6 +259,7 @@ fn draft(
         impact: shown(impact),
         reverted_by: shown(reverted_by),
         can_undo: undo.is_some(),
+        finding: origin.finding.map(|(_, title)| title.into()),
     };
     StoredAction {
         action: Action {
@@ -240,7 +275,7 @@ fn draft(
             preview,
             result: None,
             verification: None,
-            finding_id: origin.finding_id.map(Into::into),
+            finding_id: origin.finding.map(|(id, _)| id.into()),
             // The ledger sets these two from the database's clock.
             created_at: 0,
             expires_at: 0,

@@ -11,7 +11,7 @@ use crate::{Actor, Target};
 /// ```compile_fail,E0451
 /// # use orrery_core::*;
 /// fn forge(actor: Actor, target: Target) -> ReadPermit {
-///     ReadPermit { actor, target, args: serde_json::Value::Null }
+///     ReadPermit { actor, target, args: serde_json::Value::Null, session_id: None }
 /// }
 /// ```
 ///
@@ -28,6 +28,7 @@ pub struct ReadPermit {
     pub(super) actor: Actor,
     pub(super) target: Target,
     pub(super) args: Value,
+    pub(super) session_id: Option<String>,
 }
 
 impl ReadPermit {
@@ -37,6 +38,11 @@ impl ReadPermit {
 
     pub fn target(&self) -> &Target {
         &self.target
+    }
+
+    /// The conversation that a read or a preview is for, if any.
+    pub fn session_id(&self) -> Option<&str> {
+        self.session_id.as_deref()
     }
 
     /// The exact arguments that were decided on.

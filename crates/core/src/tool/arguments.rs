@@ -63,6 +63,12 @@ fn coerce(value: Value, field: &Value) -> Result<Value, &'static str> {
     };
     match (kind, value) {
         ("string", scalar @ (Value::Number(_) | Value::Bool(_))) => Ok(scalar.to_string().into()),
+        ("string", json)
+            if !json.is_string()
+                && field["description"].as_str().is_some_and(|about| about.ends_with("as JSON")) =>
+        {
+            Ok(json.to_string().into())
+        }
         ("string", value) if !value.is_string() => Err("text"),
         ("integer", value) => whole(&value).map(Into::into).ok_or("a whole number"),
         ("number", value) if !value.is_number() => Err("a number"),

@@ -111,6 +111,7 @@ pub struct Proposal<P> {
     pub(crate) impact: Vec<String>,
     pub(crate) reverted_by: Vec<String>,
     pub(crate) undo: Option<Call>,
+    pub(crate) raised: Option<(Guard, &'static str)>,
 }
 
 impl<P> Proposal<P> {
@@ -124,6 +125,7 @@ impl<P> Proposal<P> {
             impact: Vec::new(),
             reverted_by: Vec::new(),
             undo: None,
+            raised: None,
         }
     }
 
@@ -142,14 +144,17 @@ impl<P> Proposal<P> {
 
     /// The call that takes the change back.
     pub fn undo<C, T: Change<C>>(self, inverse: T) -> Self {
-        Self { undo: Some(Call { tool: T::NAME.into(), args: serde_json::json!(inverse) }), ..self }
+        Self { undo: Some(Call::of(&inverse)), ..self }
     }
 
-    pub(super) fn erase(self) -> Proposal<Value>
-    where
-        P: Serialize,
-    {
-        let Self { summary, precondition, plan, diff, impact, reverted_by, undo } = self;
-        Proposal { summary, precondition, plan: serde_json::json!(plan), diff, impact, reverted_by, undo }
+    /// A higher guard that the target's present state calls for, with its reason.
+    pub fn raise(self, guard: Guard, reason: &'static str) -> Self {
+        Self { raised: Some((guard, reason)), ..self }
+    }
+
+    /// The same, with another plan.
+    pub fn map<Q>(self, replan: impl FnOnce(P) -> Q) -> Proposal<Q> {
+        let Self { summary, precondition, plan, diff, impact, reverted_by, undo, raised } = self;
+        Proposal { summary, precondition, plan: replan(plan), diff, impact, reverted_by, undo, raised }
     }
 }

@@ -52,6 +52,12 @@ pub struct Call {
     pub args: Value,
 }
 
+impl Call {
+    pub fn of<C, T: Change<C>>(change: &T) -> Self {
+        Self { tool: T::NAME.into(), args: serde_json::json!(change) }
+    }
+}
+
 /// What the arguments alone say about a call.
 pub(crate) struct Shape {
     /// The arguments with their defaults filled in.
@@ -120,6 +126,11 @@ pub(crate) struct Prepared {
 impl Tool {
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The specialist whose target it acts on.
+    pub fn system(&self) -> &str {
+        &self.system
     }
 
     pub fn guard(&self) -> Guard {

@@ -92,7 +92,7 @@ impl<T: Change<C::Client>, C: Connector> Changes for Typed<T, C> {
 
     async fn preview(&self, permit: &ReadPermit) -> Result<Proposal<Value>, ToolError> {
         let client = self.connector.connect(permit).await?;
-        Ok(parse::<T>(permit.args())?.preview(&client).await?.erase())
+        Ok(parse::<T>(permit.args())?.preview(&client).await?.map(|plan| serde_json::json!(plan)))
     }
 
     async fn apply(&self, permit: &ApplyPermit, plans: Plans<Value>) -> Result<String, ToolError> {

@@ -9,8 +9,8 @@ use super::{Catalog, Ingredients, Off, Stored, agents, names::ToolNames};
 use crate::{route::Ranker, turn::BUILT_IN_TOOLS};
 
 pub(super) const TOOL_DISABLED: &str = "ORRERY_DISABLED_TOOLS switches it off.";
-/// Names that mean something else, or that a built-in specialist has in other releases.
-const RESERVED: &[&str] = &["orrery", "builtin", "observability", "elasticsearch", "docker", "ops_journal"];
+/// Names that mean something else.
+const RESERVED: &[&str] = &["orrery", "builtin"];
 
 struct Assembly<'a> {
     ingredients: &'a Ingredients,
@@ -38,6 +38,7 @@ impl Catalog {
             assembly.add_with_own_tools(specialist, &mut owners);
         }
         assembly.disable_tools();
+        assembly.withhold_hosted();
         let tools = assembly.take_tools();
 
         let names = ToolNames::of(assembly.all.iter().map(|(specialist, _)| specialist));
@@ -157,6 +158,18 @@ impl Assembly<'_> {
             match names.resolve_qualified(given) {
                 Ok((owner, tool)) => self.all[owner].0.tools.withhold(&tool, TOOL_DISABLED),
                 Err(problem) => self.faults.push(format!("ORRERY_DISABLED_TOOLS: {problem}")),
+            }
+        }
+    }
+
+    /// A tool that one specialist lists for another is off when that other is.
+    fn withhold_hosted(&mut self) {
+        let off: Vec<_> = self.all.iter().filter_map(|(_, off)| off.clone()).collect();
+        for (host, _) in self.all.iter_mut().filter(|(host, _)| !host.topics.is_empty()) {
+            for tool in host.tools.clone().iter().filter(|tool| tool.system() != host.name) {
+                off.iter()
+                    .filter(|off| off.name == tool.system())
+                    .for_each(|off| host.tools.withhold(tool.name(), &off.reason));
             }
         }
     }

@@ -12,6 +12,7 @@ use crate::{
     Caller, Event,
     compact::compact,
     history::{self, Item, now},
+    route::Offer,
 };
 
 /// JSON and names take about three bytes a token, and a fifth of the window is left for the answer.
@@ -36,7 +37,10 @@ impl Turn {
     ) -> Result<(), Failure> {
         let engine = &self.caller.engine;
         let agent = match named {
-            Some(name) => Agent::specialist(self.catalog.specialist(name)?, &engine.platform_context),
+            Some(name) => Agent::specialist(
+                &self.installed(Offer::whole(self.catalog.specialist(name)?)).await,
+                &engine.platform_context,
+            ),
             None => {
                 let calls = history::replies(items).flat_map(|reply| &reply.calls).take(RECENT_CALLS);
                 let used = calls.filter_map(|call| {
@@ -44,6 +48,7 @@ impl Turn {
                 });
                 let offered =
                     self.catalog.ranker.offer(&self.catalog.specialists, text, &used.collect::<Vec<_>>());
+                let offered = join_all(offered.into_iter().map(|offer| self.installed(offer))).await;
                 Agent::root(&self.catalog, &offered, &engine.platform_context)
             }
         };
@@ -108,6 +113,9 @@ impl Turn {
             }
             let results = join_all(calls.iter().map(|call| self.run_call(agent, call))).await;
             items.push(Item::Results { results });
+            if audience == Audience::Person {
+                self.show_charts(items);
+            }
         }
     }
 

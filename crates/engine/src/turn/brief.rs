@@ -2,11 +2,11 @@
 
 use std::{collections::HashSet, sync::LazyLock};
 
-use orrery_core::{Provenance, Specialist, ToolSet};
+use orrery_core::{Provenance, ToolSet};
 use orrery_model::ToolSpec;
 use serde_json::{Value, json};
 
-use crate::{Catalog, triage::TRIAGE};
+use crate::{Catalog, route::Offer, triage::TRIAGE};
 
 pub(super) const DELEGATE: &str = "delegate";
 pub(super) const READ_RESULT: &str = "read_result";
@@ -50,8 +50,9 @@ pub(super) struct Agent<'a> {
 }
 
 impl<'a> Agent<'a> {
-    pub(super) fn root(catalog: &'a Catalog, offered: &[&'a Specialist], platform: &str) -> Self {
-        let briefs = offered.iter().map(|specialist| specialist.brief.as_str());
+    pub(super) fn root(catalog: &'a Catalog, offered: &[Offer<'a>], platform: &str) -> Self {
+        let roster = roster(catalog);
+        let briefs = offered.iter().flat_map(Offer::briefs);
         let mut seen = HashSet::new();
         let built_in = [
             ToolSpec {
@@ -73,28 +74,24 @@ impl<'a> Agent<'a> {
         ];
         Self {
             name: ROOT,
-            system: paragraphs([RULES, platform, &roster(catalog)].into_iter().chain(briefs)),
+            system: paragraphs([RULES, platform, &roster].into_iter().chain(briefs)),
             tools: &catalog.tools,
             offered: built_in
                 .into_iter()
                 // A composed agent has the tools of others.
-                .chain(
-                    offered
-                        .iter()
-                        .flat_map(|specialist| specs(specialist))
-                        .filter(|spec| seen.insert(spec.name)),
-                )
+                .chain(offered.iter().flat_map(specs).filter(|spec| seen.insert(spec.name)))
                 .collect(),
             is_root: true,
         }
     }
 
-    pub(super) fn specialist(specialist: &'a Specialist, platform: &str) -> Self {
+    pub(super) fn specialist(offer: &Offer<'a>, platform: &str) -> Self {
+        let specialist = offer.specialist;
         Self {
             name: &specialist.name,
-            system: paragraphs([RULES, platform, &specialist.brief]),
+            system: paragraphs([RULES, platform].into_iter().chain(offer.briefs())),
             tools: &specialist.tools,
-            offered: [read_result()].into_iter().chain(specs(specialist)).collect(),
+            offered: [read_result()].into_iter().chain(specs(offer)).collect(),
             is_root: false,
         }
     }
@@ -125,9 +122,8 @@ fn read_result() -> ToolSpec<'static> {
     ToolSpec { name: READ_RESULT, description, parameters: &READ_RESULT_ARGUMENTS }
 }
 
-fn specs(specialist: &Specialist) -> impl Iterator<Item = ToolSpec<'_>> {
-    let tools = specialist.tools.iter();
-    tools.map(|tool| ToolSpec {
+fn specs<'a>(offer: &Offer<'a>) -> impl Iterator<Item = ToolSpec<'a>> {
+    offer.tools().map(|tool| ToolSpec {
         name: tool.name(),
         description: tool.description(),
         parameters: tool.parameters(),

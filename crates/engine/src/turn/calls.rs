@@ -2,7 +2,9 @@
 
 use std::time::Instant;
 
-use orrery_core::{Call, Entry, Event as Recorded, Ledger, Outcome, digest, layout, random_id, redact};
+use orrery_core::{
+    Call, Entry, Event as Recorded, Ledger, Outcome, chart::Chart, digest, layout, random_id, redact,
+};
 use orrery_model::{ToolCall, ToolResult};
 use serde_json::{Value, json};
 
@@ -14,6 +16,7 @@ use super::{
 use crate::{
     Event, Phase, Progress,
     history::{self, Item},
+    route::Offer,
 };
 
 /// Room for the fields around a result.
@@ -103,11 +106,22 @@ impl Turn {
         };
         self.tally().note(&outcome);
         match outcome {
-            Outcome::Success(result) => self.digested(result).await,
+            Outcome::Success(mut result) => {
+                self.tally().charts.extend(Chart::take(&mut result));
+                self.digested(result).await
+            }
             Outcome::Pending(ref action) => {
                 json!({"status": outcome.status(), "action_id": action.action_id})
             }
             other => digest::fit(&other.into_json(), self.room()),
+        }
+    }
+
+    pub(super) fn show_charts(&self, items: &mut Vec<Item>) {
+        let charts = std::mem::take(&mut self.tally().charts);
+        for chart in charts {
+            self.emit(Event::Chart(Box::new(chart.clone())));
+            items.push(Item::Chart { chart });
         }
     }
 
@@ -157,7 +171,8 @@ impl Turn {
         self.tally().admit_delegation(&specialist.name, &engine.bounds)?;
 
         let mut items = vec![Item::user(request, None)];
-        let agent = Agent::specialist(specialist, &engine.platform_context);
+        let agent =
+            Agent::specialist(&self.installed(Offer::whole(specialist)).await, &engine.platform_context);
         let bound =
             self.work(&agent, &mut items, Audience::Delegator).await.map_err(|failure| failure.message)?;
         match (history::replies(&items).next().filter(|reply| reply.calls.is_empty()), bound) {

@@ -60,7 +60,11 @@ impl Turn {
                 let outcome = self.caller.call_or_triage(origin, &self.catalog, tools, call).await;
                 finish(outcome.status(), None);
                 match outcome {
-                    Outcome::Success(result) => digest::fit(&result, self.room()),
+                    Outcome::Success(mut result) => {
+                        self.tally().charts.extend(orrery_core::chart::Chart::take(&mut result));
+                        self.show_charts(items);
+                        digest::fit(&result, self.room())
+                    }
                     other => return Ok(other),
                 }
             }

@@ -5,6 +5,7 @@ mod brief;
 mod calls;
 mod commands;
 mod decisions;
+mod operators;
 mod tally;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -14,6 +14,8 @@ const MOST_REPEATS: u32 = 3;
 pub(super) struct Tally {
     pub(super) tokens: u64,
     pub(super) status: &'static str,
+    /// Those that are still to be shown.
+    pub(super) charts: Vec<orrery_core::chart::Chart>,
     calls: u32,
     looping: bool,
     repeats: HashMap<String, u32>,
@@ -27,6 +29,7 @@ impl Default for Tally {
         Self {
             tokens: 0,
             status: "success",
+            charts: Vec::new(),
             calls: 0,
             looping: false,
             repeats: HashMap::new(),

@@ -4,7 +4,11 @@ use orrery_net::NetError;
 use serde_json::{Map, Value, json};
 
 use super::{Decoder, Exchange, items, push_turn, text};
-use crate::{ErrorKind, Message, ModelError, Opaque, Prompt, Reply, ToolCall, ToolSpec, model::Model};
+use crate::{
+    ErrorKind, Message, ModelError, Opaque, Prompt, Reply, ToolCall, ToolSpec,
+    cloud::{Cloud, google::Google},
+    model::Model,
+};
 
 /// What Gemini takes in place of a signature, on a call that another model made.
 const UNSIGNED: &str = "skip_thought_signature_validator";
@@ -40,8 +44,24 @@ pub(super) fn request(model: &Model, prompt: Prompt<'_>) -> Result<Exchange, Net
     body["contents"] = turns.into();
 
     let method = format!("{}:streamGenerateContent", model.name.trim_start_matches("models/"));
-    let mut request =
-        model.endpoint.post(&["v1beta", "models", &method])?.query(&[("alt", "sse")]).json(&body);
+    let path = match &model.cloud {
+        Some(Cloud::Google(Google { settings, .. })) => {
+            let project = settings.project.as_deref().unwrap_or_default();
+            vec![
+                "v1",
+                "projects",
+                project,
+                "locations",
+                &settings.location,
+                "publishers",
+                "google",
+                "models",
+                &method,
+            ]
+        }
+        _ => vec!["v1beta", "models", &method],
+    };
+    let mut request = model.endpoint.post(&path)?.query(&[("alt", "sse")]).json(&body);
     if let Some(key) = model.key() {
         request = request.header("x-goog-api-key", key);
     }

@@ -1,6 +1,7 @@
 //! Each provider's request and stream formats.
 
 mod anthropic;
+pub(crate) mod bedrock;
 mod gemini;
 mod ollama;
 mod openai;
@@ -24,16 +25,17 @@ type Exchange = (RequestBuilder, Box<dyn Decoder>);
 
 pub(crate) fn request(model: &Model, prompt: Prompt<'_>) -> Result<Exchange, NetError> {
     match model.provider {
-        Provider::OpenAi => openai::request(model, prompt),
+        Provider::OpenAi | Provider::Azure => openai::request(model, prompt),
         Provider::Anthropic => anthropic::request(model, prompt),
         Provider::Gemini => gemini::request(model, prompt),
+        Provider::Bedrock => bedrock::request(model, prompt),
         Provider::Ollama => ollama::request(model, prompt),
     }
 }
 
 /// Whether `refusal` taught something that makes the next request different.
 pub(crate) fn adapt(model: &Model, refusal: &ModelError) -> bool {
-    model.provider == Provider::OpenAi && openai::adapt(model, refusal)
+    matches!(model.provider, Provider::OpenAi | Provider::Azure) && openai::adapt(model, refusal)
 }
 
 fn text(value: &Value) -> &str {

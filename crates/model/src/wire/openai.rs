@@ -56,7 +56,11 @@ pub(super) fn request(model: &Model, prompt: Prompt<'_>) -> Result<Exchange, Net
     };
     let mut request = model.endpoint.post(&["chat", "completions"])?.json(&body);
     if let Some(key) = model.key() {
-        request = request.bearer_auth(key);
+        request = if model.provider == crate::Provider::Azure {
+            request.header("api-key", key)
+        } else {
+            request.bearer_auth(key)
+        };
     }
     Ok((request, Box::new(Stream { model: model.name.clone(), ..Stream::default() })))
 }

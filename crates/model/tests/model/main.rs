@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod anthropic;
+mod clouds;
 mod failures;
 mod gemini;
 mod ollama;

@@ -8,6 +8,7 @@
 
 mod catalog;
 mod console;
+mod crowds;
 mod measure;
 mod triage;
 
@@ -100,6 +101,7 @@ async fn main() {
         cluster.world().pods.truncate(1);
         report(&format!("ask with {lines} piped log lines"), median_ms(5, piped).await, "ms", None);
     }
+    crowds::run().await;
     catalog::run().await;
     console::run().await;
     triage::run().await;

@@ -70,10 +70,10 @@ async fn a_composed_agent_has_its_brief_and_only_its_tools_with_their_guards() {
     let listed = admin.get("/admin/agents").await.1;
     assert_eq!(listed, rig.orrery.run("tools --json").await.json(0));
     assert_eq!(
-        (&listed["agents"][1]["source"], column(&listed["agents"][1]["tools"], "guard")),
+        (&listed["agents"][2]["source"], column(&listed["agents"][2]["tools"], "guard")),
         (&json!("declarative"), vec!["read".into(), "confirm".into()])
     );
-    assert_has!(listed["agents"][1]["withheld"], "get_consumer_lag", "Kafka is not configured");
+    assert_has!(listed["agents"][2]["withheld"], "get_consumer_lag", "Kafka is not configured");
 
     server.user("viewer").await.chat(NEW, "@looker scale web").await;
     let request = rig.model.requests().pop().unwrap();
@@ -113,7 +113,7 @@ async fn only_a_human_admin_saves_a_catalog_that_builds_and_every_attempt_is_on_
 
     let (_server, admin) = rig.set("ORRERY_ADMIN_EDITING", false).serve_on().await;
     assert_eq!(save(&admin, 3, &[], &[]).await.0, 403);
-    assert_eq!(column(&admin.get("/me").await.1["specialists"], "key"), ["k8s", "looker"]);
+    assert_eq!(column(&admin.get("/me").await.1["specialists"], "key"), ["k8s", "ops_journal", "looker"]);
 }
 
 #[tokio::test]
@@ -155,7 +155,7 @@ async fn stored_edits_that_no_longer_fit_switch_nothing_back_on_and_the_environm
     let admin = restarted.anonymous.holding(&admin);
     let view = admin.get("/admin/catalog").await.1;
     assert_has!(view["problems"], "Agent finder: tracker.find matches no tool", "tracker matches nothing");
-    assert_eq!(admin.get("/me").await.1["specialists"], json!([]));
+    assert_eq!(column(&admin.get("/me").await.1["specialists"], "key"), ["ops_journal"]);
     assert_eq!(save(&admin, 1, &[], &[]).await.0, 200);
     assert_eq!(column(&admin.get("/me").await.1["specialists"], "key"), ["k8s"]);
     drop(server);

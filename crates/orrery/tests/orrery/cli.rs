@@ -176,8 +176,14 @@ async fn doctor_reports_every_part_and_fails_only_for_a_fault() {
         .run("doctor --json")
         .await
         .json(1);
-    assert_eq!(column(&report["checks"], "name"), ["settings", "tokens", "model", "store", "kafka", "k8s"]);
-    assert_eq!(column(&report["checks"], "status"), ["ok", "off", "ok", "ok", "failed", "off"]);
+    assert_eq!(
+        column(&report["checks"], "name"),
+        ["settings", "tokens", "model", "store", "kafka", "k8s", "observability", "elasticsearch", "docker"]
+    );
+    assert_eq!(
+        column(&report["checks"], "status"),
+        ["ok", "off", "ok", "ok", "failed", "off", "off", "off", "off"]
+    );
 }
 
 #[tokio::test]

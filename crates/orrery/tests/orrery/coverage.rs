@@ -10,6 +10,9 @@ use super::*;
 fn sample(tool: &Value) -> Value {
     let required = tool["parameters"]["required"].as_array().into_iter().flatten().map(text);
     let value = |name: &str| match text(&tool["parameters"]["properties"][name]["type"]) {
+        _ if name == "matchers" => json!([{"name": "a", "value": "b"}]),
+        _ if name == "start" => json!("1h"),
+        _ if name == "url" => json!("https://example.com"),
         "string" => json!("compression.type"),
         "array" => json!(["a"]),
         "object" => json!({"spec": {}}),
@@ -21,7 +24,8 @@ fn sample(tool: &Value) -> Value {
 #[tokio::test]
 async fn every_tool_role_and_autonomy_level_is_decided_as_the_table_says() {
     let (_port, broker) = closed_port();
-    let rig = Rig::new([]).await.set("KAFKA_BOOTSTRAP_SERVERS", broker);
+    let mut rig = Rig::new([]).await;
+    rig.orrery = with_every_target(rig.orrery, &format!("http://{broker}"));
     let catalog = rig.orrery.run("tools --json").await.json(0);
     let tools =
         catalog["agents"].as_array().unwrap().iter().flat_map(|agent| agent["tools"].as_array().unwrap());
@@ -40,7 +44,11 @@ async fn every_tool_role_and_autonomy_level_is_decided_as_the_table_says() {
             for (_, tool, args, row) in &mut calls {
                 let (name, before) = (text(&tool["name"]), rig.cluster.world().requests);
                 let (status, answer) = user.post(&format!("/tools/{name}"), args.clone()).await;
-                assert!(!matches!(status, 404 | 422), "{answer}");
+                // Only the gate's own complaints start with the tool's name, and they come before any decision.
+                assert!(
+                    !answer["message"].as_str().unwrap_or_default().starts_with(&format!("{name}:")),
+                    "{answer}"
+                );
                 assert!(
                     status != 403 || rig.cluster.world().requests == before,
                     "{name} reached the cluster"

@@ -36,6 +36,7 @@ fn the_tables_of_keys_are_current() {
         ("agents", schemars::schema_for!(orrery_engine::AgentsFile)),
         ("mcp", schemars::schema_for!(orrery_mcp::McpFile)),
         ("policy", schemars::schema_for!(orrery_core::PolicyFile)),
+        ("targets", schemars::schema_for!(orrery::TargetsFile)),
         ("plugin", schemars::schema_for!(orrery_mcp::Manifest)),
     ];
     for (name, schema) in schemas {
@@ -45,9 +46,10 @@ fn the_tables_of_keys_are_current() {
 
 #[tokio::test]
 async fn the_table_of_tools_is_current() {
-    let orrery = Orrery::default()
-        .with_clusters(&[("a", "http://unused.invalid")])
-        .with("KAFKA_BOOTSTRAP_SERVERS", "unused.invalid");
+    let orrery = with_every_target(
+        Orrery::default().with_clusters(&[("a", "http://unused.invalid")]),
+        "http://unused.invalid",
+    );
     let mut page = format!("{NOTICE}\n\n# Tools\n\n{}", include_str!("tools-preface.md"));
     for agent in orrery.run("tools --json").await.json(0)["agents"].as_array().unwrap() {
         write!(

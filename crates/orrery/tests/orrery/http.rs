@@ -73,7 +73,7 @@ async fn a_body_cannot_set_the_role() {
     assert_eq!(
         viewer.get("/me").await.1,
         json!({"subject": "viewer-1", "role": "viewer", "autonomy_level": "L4", "model_provider": "openai",
-               "model_name": "scripted", "specialists": [{"key": "k8s", "name": "Kubernetes"}]})
+               "model_name": "scripted", "specialists": [{"key": "k8s", "name": "Kubernetes"}, {"key": "ops_journal", "name": "Journal"}]})
     );
 }
 

@@ -134,8 +134,8 @@ async fn a_models_change_that_is_previewed_afresh_still_needs_what_a_models_does
     let card = owner.chat(NEW, "Scale web").await;
     let id = raised(&card);
     rig.cluster.world().replicas = 7;
-    owner.decide(&id, "approve").await;
-    assert_eq!(second.decide(&id, "approve").await.1["state"], "stale");
+    owner.decide(id, "approve").await;
+    assert_eq!(second.decide(id, "approve").await.1["state"], "stale");
     assert_eq!(
         owner.post(&format!("/actions/{id}/retry"), Value::Null).await.1["action"]["approvals_needed"],
         2

@@ -12,12 +12,15 @@ mod digests;
 mod generated;
 mod http;
 mod identity;
+mod journal;
 mod mcp;
 mod mcp_http;
 mod plugins;
 mod policy;
 mod remote;
+mod routing;
 mod snapshots;
+mod targets;
 mod triage;
 mod turns;
 
@@ -92,4 +95,14 @@ fn delegate(agent: &str) -> Step {
 /// The id of the first action in a chat's answer.
 fn raised(answer: &Value) -> &str {
     text(&answer["actions"][0]["action_id"])
+}
+
+/// Switches on every specialist but Kubernetes, with all their targets at `url`.
+fn with_every_target(orrery: Orrery, url: &str) -> Orrery {
+    let address = url.trim_start_matches("http://");
+    let orrery =
+        orrery.with("KAFKA_BOOTSTRAP_SERVERS", address).with("DOCKER_HOST", format!("tcp://{address}"));
+    let urls = ["PROMETHEUS_URL", "ALERTMANAGER_URL", "LOKI_URL", "ELASTICSEARCH_URL"];
+    urls.into_iter()
+        .fold(orrery.with("ORRERY_RUNBOOKS_DIR", "."), |orrery, setting| orrery.with(setting, url))
 }

@@ -159,7 +159,7 @@ async fn inspect_drafts_an_entry_that_works_and_whose_pins_outrank_what_is_first
     ]);
     let draft = Orrery::default().run(&format!("inspect tracker -- {}", tracker.program().display())).await;
     let fresh = || Orrery::default().with_file("ORRERY_MCP_CONFIG", &draft.stdout);
-    let tools = fresh().run("tools --json").await.json(0)["agents"][0]["tools"].take();
+    let tools = fresh().run("tools --json").await.json(0)["agents"][1]["tools"].take();
     assert_eq!(column(&tools, "guard"), ["destructive"; 2]);
 
     tracker.offer([ScriptedMcp::tool("purge", "Purges more")]);

@@ -14,7 +14,7 @@ async fn a_plugin_is_listed_without_being_run_and_gets_only_what_it_declares() {
         &json!({"description": "Desk", "read_only": ["find"], "env": ["DESK"], "optional_env": ["UNSET"]}),
     );
     let orrery = finding(&plugin).with("OTHER", "x");
-    let off = orrery.run("tools --json").await.json(0)["off"][2].take();
+    let off = orrery.run("tools --json").await.json(0)["off"][5].take();
     assert_eq!(
         [&off["name"], &off["source"], &off["reason"]],
         ["desk", "plugin", "ORRERY_SPECIALISTS does not name desk."]

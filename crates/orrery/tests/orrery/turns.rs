@@ -63,7 +63,10 @@ async fn the_root_may_call_any_tool_and_a_specialist_only_its_own() {
         Step::say("c"),
         Step::say("d"),
     ];
-    let rig = Rig::new(steps).await.set("KAFKA_BOOTSTRAP_SERVERS", broker);
+    let rig = Rig::new(steps)
+        .await
+        .set("KAFKA_BOOTSTRAP_SERVERS", broker)
+        .set("ORRERY_DISABLED_TOOLS", "k8s.detect_operators");
     let (_server, admin) = rig.serve().await;
 
     for message in ["Any lag?", "@kafka any lag?", "Any lag?"] {

@@ -8,7 +8,7 @@ pub(crate) mod selector;
 pub(crate) mod workload;
 
 use jiff::Timestamp;
-pub(crate) use orrery_core::layout::{dense, listing, table};
+pub(crate) use orrery_core::layout::{dense, each, listing, string as text, table};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -25,16 +25,8 @@ pub(crate) struct Condition {
     pub(crate) last_transition_time: Option<Timestamp>,
 }
 
-pub(crate) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 pub(crate) fn number(value: &Value) -> i64 {
     value.as_i64().unwrap_or(0)
-}
-
-pub(crate) fn each(list: &Value) -> std::slice::Iter<'_, Value> {
-    list.as_array().map_or(&[][..], Vec::as_slice).iter()
 }
 
 pub(crate) fn keys(map: &Value) -> impl Iterator<Item = &String> {

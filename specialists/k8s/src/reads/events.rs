@@ -49,6 +49,12 @@ pub(crate) struct GetOperatorEvents {
     limit: u32,
 }
 
+impl GetOperatorEvents {
+    pub(crate) fn of(operator: &str, namespace: Namespace) -> Self {
+        Self { namespace, operator_name: Some(operator.into()), limit: 50 }
+    }
+}
+
 impl Read<Api> for GetOperatorEvents {
     const NAME: &str = "get_operator_events";
 

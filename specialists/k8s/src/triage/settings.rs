@@ -80,6 +80,13 @@ pub(super) fn join_keys(state: &State) -> Vec<JoinKey> {
     for (owner, pod) in
         state.pods_by_owner.keys().flat_map(|owner| state.pods_of(owner).map(move |pod| (owner, pod)))
     {
+        let (namespace, name) = (&pod.metadata.namespace, &pod.metadata.name);
+        let link = Evidence::new(owner, format!("{name} is one of its pods"));
+        keys.push(JoinKey {
+            key: format!("pod:{namespace}/{name}"),
+            object: state.target(owner.clone()),
+            link,
+        });
         // A pod on the host's network has its node's address, which says nothing.
         if let Some(ip) =
             pod.status.pod_ip.as_ref().filter(|ip| pod.is_live() && pod.status.host_ip.as_ref() != Some(ip))

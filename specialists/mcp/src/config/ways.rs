@@ -131,10 +131,10 @@ impl Reader<'_> {
             entry.headers_from_env.iter().map(|(name, variable)| self.header(name, variable)).collect();
         let headers = headers.into_iter().collect::<Result<HashMap<_, _>, _>>()?;
         let options = Options {
-            silence: None,
             authorities: authorities.unwrap_or_default(),
             identity,
             reach: Some(reach),
+            ..Options::default()
         };
         Ok(Transport::Http(Arc::new(Endpoint::with(url.map_err(|()| Lack::Complaint)?, options)), headers))
     }

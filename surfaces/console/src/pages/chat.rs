@@ -88,6 +88,7 @@ pub(super) async fn resume(
         moments.push(match moment {
             Moment::Asked(text) => Asked { id, text }.to_string(),
             Moment::Answered(text) => Said { id, text }.to_string(),
+            Moment::Charted(chart) => crate::chart::Plot::of(chart).to_string(),
             Moment::Raised(action) => Card::of(&visitor.caller, action).await?.to_string(),
             Moment::Called { tool, args, result } => {
                 let args = args

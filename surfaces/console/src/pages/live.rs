@@ -117,6 +117,7 @@ impl Drawing {
                     let caller = self.caller.clone();
                     self.put(&Findings { caller: &caller, report: &report, most: FINDINGS_SHOWN });
                 }
+                Event::Chart(chart) => self.put(&crate::chart::Plot::of(&chart)),
                 Event::Error { message, .. } => self.put(&Notice::error(&message)),
                 Event::Done {} => self.send(&json!({"done": true})),
                 Event::Message { .. } | Event::Delta { .. } => {}

@@ -2,20 +2,50 @@
 
 #![cfg(test)]
 
+mod docker;
+mod elasticsearch;
 mod k8s;
 mod kafka;
 mod keycloak;
 mod mcp;
+mod observability;
 mod replicas;
 mod stories;
 
 use std::{path::PathBuf, process::Stdio};
 
-use orrery_testkit::{Orrery, assert_has, column, eventually, text};
+use orrery_testkit::{Orrery, User, assert_has, column, eventually, text};
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, process::Command};
 
 const BROKERS: &str = "127.0.0.1:19092";
+
+const PROMETHEUS: &str = "http://127.0.0.1:20090";
+const ALERTMANAGER: &str = "http://127.0.0.1:20093";
+const OPENSEARCH: &str = "http://127.0.0.1:20200";
+
+fn docker_host() -> String {
+    format!("unix://{}", lab_file("run/docker/docker.sock").display())
+}
+
+fn free_address() -> String {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+}
+
+/// A server that cannot be installed, as its vendor documents it, and its URL.
+async fn stand_in(name: &str) -> (tokio::process::Child, String) {
+    let (address, mut python) = (free_address(), Command::new("/usr/bin/python3"));
+    python
+        .arg(format!("{}/stand_ins/{name}.py", env!("CARGO_MANIFEST_DIR")))
+        .arg(address.rsplit(':').next().unwrap());
+    let server = python.env_clear().kill_on_drop(true).spawn().unwrap();
+    eventually("it listens", async || tokio::net::TcpStream::connect(&address).await.ok()).await;
+    (server, format!("http://{address}"))
+}
+
+fn findings(report: &Value) -> impl Iterator<Item = &Value> {
+    report["findings"].as_array().unwrap().iter()
+}
 
 fn lab_file(path: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("ORRERY_LAB_DIR").expect("run these with `cargo xtask lab test`"))
@@ -54,7 +84,16 @@ struct Lab {
 impl Lab {
     fn new() -> Self {
         let orrery = Orrery::default().with("KUBECONFIG", lab_file("run/k8s/admin.kubeconfig").display());
-        Self { orrery: orrery.with("KAFKA_BOOTSTRAP_SERVERS", BROKERS), defaults: json!({}) }
+        Self::on(orrery.with("KAFKA_BOOTSTRAP_SERVERS", BROKERS))
+    }
+
+    fn on(orrery: Orrery) -> Self {
+        Self { orrery, defaults: json!({}) }
+    }
+
+    async fn triage(&self, options: &str) -> Value {
+        let output = self.orrery.run(&format!("triage --json{options}")).await;
+        output.json(output.code)
     }
 
     async fn call(&self, tool: &str, args: Value) -> orrery_testkit::Output {
@@ -99,10 +138,28 @@ impl Lab {
 
 #[tokio::test]
 async fn every_tool_is_named_in_a_lab_test() {
-    let sources =
-        [include_str!("k8s/reads.rs"), include_str!("k8s/changes.rs"), include_str!("kafka/tools.rs")]
-            .concat();
-    let catalog = Lab::new().orrery.run("tools --json").await.json(0);
+    let sources = [
+        include_str!("k8s/reads.rs"),
+        include_str!("k8s/changes.rs"),
+        include_str!("kafka/tools.rs"),
+        include_str!("k8s/operators.rs"),
+        include_str!("observability.rs"),
+        include_str!("elasticsearch.rs"),
+        include_str!("docker.rs"),
+    ]
+    .concat();
+    // The journal has no server but the store.
+    let orrery = Lab::new()
+        .orrery
+        .with("ORRERY_DISABLED_SPECIALISTS", "ops_journal")
+        .with("DOCKER_HOST", docker_host());
+    let urls = ["PROMETHEUS_URL", "ALERTMANAGER_URL", "LOKI_URL", "ELASTICSEARCH_URL"];
+    let catalog = urls
+        .into_iter()
+        .fold(orrery, |orrery, url| orrery.with(url, PROMETHEUS))
+        .run("tools --json")
+        .await
+        .json(0);
     let tools =
         catalog["agents"].as_array().unwrap().iter().flat_map(|agent| column(&agent["tools"], "name"));
     assert_eq!(tools.filter(|tool| !sources.contains(&format!("\"{tool}\""))).collect::<Vec<_>>(), [""; 0]);

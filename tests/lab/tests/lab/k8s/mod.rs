@@ -1,6 +1,8 @@
 mod changes;
 mod console;
+mod estate;
 mod impersonation;
+mod operators;
 mod reads;
 mod triage;
 

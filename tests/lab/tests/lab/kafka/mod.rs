@@ -29,7 +29,7 @@ pub(super) async fn topic_exists(name: &str) -> bool {
 }
 
 /// A group with no members, at `offset` in every partition.
-async fn group(topic: &str, offset: u32) -> String {
+pub(super) async fn group(topic: &str, offset: u32) -> String {
     let name = format!("{topic}-group");
     kafka(
         "consumer-groups",

@@ -1,0 +1,87 @@
+//! Spares callers the wait for a target that is down, and that target their retries.
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use tokio::time::Instant;
+
+use crate::ToolError;
+
+const FAILURES_TO_OPEN: u32 = 5;
+const OPEN_FOR: Duration = Duration::from_secs(10);
+
+/// By address. A target that is answering has no entry.
+#[derive(Default)]
+pub(super) struct Breakers(Mutex<HashMap<String, Failing>>);
+
+struct Failing {
+    in_a_row: u32,
+    last: String,
+    tried: Instant,
+}
+
+impl Breakers {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Failing>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Any answer but "unavailable" is a sign of life, so nobody's mistakes can close a target for others.
+    pub(super) async fn around<T>(
+        &self,
+        address: &str,
+        work: impl Future<Output = Result<T, ToolError>>,
+    ) -> Result<T, ToolError> {
+        if let Some(failing) =
+            self.lock().get_mut(address).filter(|failing| failing.in_a_row >= FAILURES_TO_OPEN)
+        {
+            if let Some(left) = OPEN_FOR.checked_sub(failing.tried.elapsed()).filter(|left| !left.is_zero()) {
+                let (last, seconds) = (&failing.last, left.as_secs() + 1);
+                return Err(ToolError::Unavailable(format!(
+                    "{last} It has failed {} times in a row, and is not tried for {seconds}s.",
+                    failing.in_a_row
+                )));
+            }
+            // This call is the one trial.
+            failing.tried = Instant::now();
+        }
+        let ended = work.await;
+        let mut all = self.lock();
+        let in_a_row = all.remove(address).map_or(0, |failing| failing.in_a_row) + 1;
+        if let Err(ToolError::Unavailable(last)) = &ended {
+            all.insert(address.into(), Failing { in_a_row, last: last.clone(), tried: Instant::now() });
+        }
+        ended
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn only_failures_in_a_row_open_it_and_one_success_closes_it() {
+        let breakers = Breakers::default();
+        let try_with = async |address, error: Option<fn(String) -> ToolError>| {
+            let mut was_tried = false;
+            let work = async {
+                was_tried = true;
+                error.map_or(Ok(()), |error| Err(error(String::new())))
+            };
+            let _ = breakers.around(address, work).await;
+            was_tried
+        };
+        for error in [ToolError::NotFound, ToolError::Invalid, ToolError::Rejected, ToolError::Unavailable] {
+            for _ in 0..FAILURES_TO_OPEN {
+                assert!(try_with("a", Some(error)).await);
+            }
+        }
+        assert!(!try_with("a", None).await && try_with("b", None).await);
+        tokio::time::advance(OPEN_FOR).await;
+        assert!(try_with("a", Some(ToolError::Unavailable)).await && !try_with("a", None).await);
+        tokio::time::advance(OPEN_FOR).await;
+        assert!(try_with("a", None).await && try_with("a", None).await);
+    }
+}

@@ -1,0 +1,127 @@
+//! HTTP targets: how they are reached, how they fail, and how much they may say.
+
+use std::sync::{Arc, Mutex};
+
+use axum::{
+    Router,
+    extract::Request,
+    http::StatusCode,
+    response::{Html, IntoResponse, Response},
+};
+use orrery_testkit::{closed_port, serve};
+
+use super::*;
+
+type Seen = Arc<Mutex<Vec<String>>>;
+
+/// Its URL, and each request's path, credentials and tenant.
+async fn target(answer: impl Fn(&str) -> Response + Clone + Send + Sync + 'static) -> (String, Seen) {
+    let seen = Seen::default();
+    let log = seen.clone();
+    let handler = move |request: Request| async move {
+        let header = |name| request.headers().get(name).map_or("", |value| value.to_str().unwrap());
+        log.lock().unwrap().push(format!(
+            "{} {} {}",
+            request.uri().path(),
+            header("authorization"),
+            header("x-scope-orgid")
+        ));
+        answer(&request.uri().to_string())
+    };
+    (serve(Router::new().fallback(handler)).await, seen)
+}
+
+async fn answering(body: Value) -> (String, Seen) {
+    let body = body.to_string();
+    target(move |_| body.clone().into_response()).await
+}
+
+#[tokio::test]
+async fn each_named_cluster_gets_its_own_path_credentials_and_tenant() {
+    let (url, seen) = answering(json!([])).await;
+    let file = format!(
+        "alertmanager:\n  - {{name: prod, url: '{url}/am/', tenant: shop, bearer_token: {{from_env: PROD}}}}\n  \
+         - {{name: test, url: '{url}', username: a, password: {{from_env: PROD}}}}\n  - {{name: open, url: '{url}'}}\n"
+    );
+    let orrery = Orrery::default()
+        .with_file("ORRERY_TARGETS_CONFIG", file)
+        .with("PROD", "t")
+        .with("ALERTMANAGER_BEARER_TOKEN", "other");
+    for cluster in [Value::Null, json!("test"), json!("open")] {
+        assert_eq!(orrery.call("get_silences", json!({"cluster": cluster})).await.code, 0);
+    }
+    assert_eq!(
+        *seen.lock().unwrap(),
+        ["/am/api/v2/silences Bearer t shop", "/api/v2/silences Basic YTp0 ", "/api/v2/silences  "]
+    );
+    assert_has!(orrery.call("delete_silence", json!({"silence_id": "a"})).await.stdout, "cluster is missing");
+    assert_has!(orrery.call("query_prometheus", json!({"query": "up"})).await.stdout, "PROMETHEUS_URL");
+}
+
+#[tokio::test]
+async fn a_slip_in_the_targets_file_stops_startup_and_names_its_line() {
+    let slips = [
+        ("loki: [{name: a, ulr: 'http://a.invalid'}]", "ulr is no key of loki"),
+        ("loki: [{name: a, url: 'http://a.invalid', password: hunter2}]", "is a secret"),
+        ("loki: [{name: a, url: {from_env: UNSET}}]", "needs UNSET"),
+        ("kafka: [{name: a}]", "bootstrap_servers is missing"),
+        (
+            "kafka: [{name: a, bootstrap_servers: [a.invalid]}, {name: a, bootstrap_servers: b.invalid}]",
+            "Two clusters",
+        ),
+        ("docker: [{host: 'tcp://a.invalid'}]", "needs a name"),
+    ];
+    for (file, problem) in slips {
+        let refusal = Orrery::default().with_file("ORRERY_TARGETS_CONFIG", file).run("tools").await.stderr;
+        assert_has!(refusal, problem, "line 1");
+        assert!(!refusal.contains("hunter2"));
+    }
+}
+
+#[tokio::test]
+async fn a_target_that_is_down_slow_refusing_or_a_web_page_is_one_hole_and_the_rest_is_checked() {
+    let (_port, down) = closed_port();
+    let slow = serve(Router::new().fallback(std::future::pending::<()>)).await;
+    let refusing = target(|_| (StatusCode::UNAUTHORIZED, "who?").into_response()).await.0;
+    let page = target(|_| Html("<html>Sign in</html>").into_response()).await.0;
+    let rig = Rig::new([])
+        .await
+        .set("HTTP_TIMEOUT", 1)
+        .set("DOCKER_HOST", format!("tcp://{down}"))
+        .set("PROMETHEUS_URL", slow);
+    let rig = rig.set("ELASTICSEARCH_URL", refusing).set("LOKI_URL", page);
+    let report = rig.orrery.run("triage --json").await.json(2);
+    let holes: Vec<_> =
+        report["coverage_holes"].as_array().unwrap().iter().filter(|hole| hole["system"] != "k8s").collect();
+    assert_eq!((holes.len(), &report["systems_checked"]), (4, &json!(["k8s"])), "{report}");
+    assert_has!(json!(holes), "timed out", "a web page", "does not accept the credentials", "refused");
+}
+
+#[tokio::test]
+async fn server_errors_open_a_targets_breaker_and_mistakes_do_not() {
+    let status =
+        |uri: &str| if uri.contains("typo") { StatusCode::BAD_REQUEST } else { StatusCode::BAD_GATEWAY };
+    let (url, seen) = target(move |uri| status(uri).into_response()).await;
+    let (_server, admin) = Rig::new([]).await.set("PROMETHEUS_URL", url).serve().await;
+    let mut last = Value::Null;
+    for query in [["typo"; 7], ["up"; 7]].concat() {
+        last = admin.post("/tools/query_prometheus", json!({"query": query})).await.1;
+    }
+    assert_has!(last, "has failed 5 times in a row");
+    assert_eq!(seen.lock().unwrap().len(), 12);
+}
+
+#[tokio::test]
+async fn the_one_odd_item_among_thousands_reaches_the_model_within_the_budget() {
+    for (setting, tool, args, answer) in orrery_testkit::crowds() {
+        let (url, _) = target(move |uri| answer(uri).into_response()).await;
+        let rig = Rig::new([Step::call(tool, args), Step::say("Found.")]).await.set(setting, url);
+        rig.orrery.run("ask what stands out").await;
+        let result = rig.model.requests()[1].results()[0].to_string();
+        assert!(
+            result.len() <= 8192 && result.contains("needle"),
+            "{tool}: {} bytes: {result}",
+            result.len()
+        );
+    }
+}

@@ -1,0 +1,50 @@
+//! The Docker specialist.
+
+mod containers;
+mod hosts;
+mod lifecycle;
+mod prelude;
+mod removals;
+mod resources;
+mod triage;
+
+use orrery_core::Specialist;
+use orrery_net::target::{Service, Targets};
+
+pub use self::hosts::DockerSettings;
+
+pub struct Docker;
+
+impl Service for Docker {
+    const TITLE: &str = "Docker";
+    const SETTING: &str = "DOCKER_HOST";
+    const SETUP: &str = "set DOCKER_HOST to a unix:// or tcp:// address";
+}
+
+const KEYWORDS: &str = "dockerd daemon exited unhealthy healthcheck rmi dangling bridge subnet ipv4 layer ps build box \
+    host stack reclaim";
+
+pub fn specialist(hosts: Targets<Docker>) -> Specialist {
+    Specialist::new("docker", "Docker", "Docker containers, Compose projects, images, networks and volumes")
+        .keywords(KEYWORDS)
+        .through(hosts)
+        .probe::<containers::ListContainers>()
+        .read::<containers::InspectContainer>()
+        .read::<containers::GetContainerLogs>()
+        .read::<containers::GetContainerStats>()
+        .read::<containers::DockerComposeStatus>()
+        .read::<resources::ListImages>()
+        .read::<resources::ListNetworks>()
+        .read::<resources::InspectNetwork>()
+        .read::<resources::ListVolumes>()
+        .read::<resources::InspectVolume>()
+        .read::<resources::SystemDf>()
+        .change::<lifecycle::StartContainer>()
+        .change::<lifecycle::StopContainer>()
+        .change::<lifecycle::RestartContainer>()
+        .change::<removals::RemoveImage>()
+        .change::<removals::PruneImages>()
+        .change::<removals::PruneContainers>()
+        .collector::<triage::Triage>()
+        .build()
+}

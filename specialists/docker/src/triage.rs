@@ -1,0 +1,156 @@
+//! Restart loops, out-of-memory kills, failing health checks and crashed Compose services.
+
+use futures::{StreamExt, TryStreamExt, stream};
+use orrery_core::{
+    Call, digest,
+    survey::{Collector, Evidence, JoinKey, Observation, Recorded, Scope, Severity, Survey},
+};
+
+use crate::{
+    containers::{self, CALM_EXITS, PROJECT, SERVICE},
+    lifecycle::StartContainer,
+    prelude::*,
+};
+
+const AT_ONCE: usize = 8;
+const LOOPING_RESTARTS: u64 = 3;
+/// A container that has stayed up this long is out of its loop.
+const SETTLED_SECONDS: i64 = 120;
+/// One that ended longer ago is a leftover, unless it is a service.
+const RECENT_SECONDS: i64 = 24 * 3600;
+
+/// A list does not show restarts or memory kills, so those that may have them are inspected.
+fn is_suspect(listed: &Value) -> bool {
+    let status = string(&listed["Status"]);
+    containers::problem(listed).is_some()
+        || ["second", "About a minute", "Exited (137)"].iter().any(|sign| status.contains(sign))
+}
+
+fn judge(scope: &Scope, container: &Value, now: i64) -> Option<Observation> {
+    let (name, state, labels) = (
+        string(&container["Name"]).trim_start_matches('/'),
+        &container["State"],
+        &container["Config"]["Labels"],
+    );
+    let (status, code, restarts) =
+        (string(&state["Status"]), state["ExitCode"].as_i64()?, container["RestartCount"].as_u64()?);
+    let is_within = |time: &str, span| seconds(&state[time]).is_some_and(|then| now - then < span);
+    let is_service = labels[PROJECT].is_string() && labels["com.docker.compose.oneoff"] != "True";
+    let has_crashed = matches!(status, "exited" | "dead") && !CALM_EXITS.contains(&code);
+    let is_looping = match status {
+        "restarting" => code != 0 || restarts >= LOOPING_RESTARTS,
+        "running" => restarts >= LOOPING_RESTARTS && is_within("StartedAt", SETTLED_SECONDS),
+        _ => has_crashed && restarts >= LOOPING_RESTARTS && is_within("FinishedAt", RECENT_SECONDS),
+    };
+    let fault = |check, severity, title| {
+        Observation::new(check, severity, scope.target(Object::named("Container", name)), title)
+    };
+    if state["OOMKilled"] == true
+        && status != "running"
+        && (is_service || is_within("FinishedAt", RECENT_SECONDS))
+    {
+        let limit =
+            size(&container["HostConfig"]["Memory"]).filter(|_| container["HostConfig"]["Memory"] != 0);
+        let limit = limit.map_or_else(|| "the host ran out".into(), |limit| format!("its limit is {limit}"));
+        return Some(fault(
+            "docker.out_of_memory",
+            Severity::Critical,
+            format!("Container {name} was killed for memory: {limit}"),
+        ));
+    }
+    if is_looping {
+        return Some(fault(
+            "docker.restart_loop",
+            Severity::Critical,
+            format!("Container {name} keeps exiting, {restarts} times so far"),
+        ));
+    }
+    if has_crashed && is_service {
+        let title = format!(
+            "Service {} of {} exited with {code}",
+            string(&labels[SERVICE]),
+            string(&labels[PROJECT])
+        );
+        let (since, fix) =
+            (seconds(&state["FinishedAt"]), Some(Call::of(&StartContainer { container_name: name.into() })));
+        return Some(Observation {
+            since,
+            fix,
+            ..fault("docker.crashed_service", Severity::Critical, title)
+        });
+    }
+    let probe = each(&state["Health"]["Log"])
+        .last()
+        .filter(|_| status == "running" && state["Health"]["Status"] == "unhealthy")?;
+    let title = format!(
+        "Container {name} fails its health check, {} times in a row",
+        state["Health"]["FailingStreak"]
+    );
+    Some(
+        fault("docker.unhealthy", Severity::Degraded, title)
+            .with("its health check", format!("exit {}: {}", probe["ExitCode"], string(&probe["Output"]))),
+    )
+}
+
+async fn examine(engine: &Engine, scope: &Scope, id: String) -> Result<Option<Observation>> {
+    let container =
+        scope.as_tool("inspect_container", engine.find::<Value>(containers::request(&id, "json"))).await?;
+    let Some(fault) = container.and_then(|container| judge(scope, &container, engine.now().as_second()))
+    else {
+        return Ok(None);
+    };
+    let log = scope
+        .as_tool("get_container_logs", containers::logs(engine, &id, 50, None))
+        .await
+        .unwrap_or_default();
+    Ok(Some(
+        match log.lines().filter(|line| !line.trim().is_empty()).max_by_key(|line| digest::severity(line)) {
+            Some(gravest) => fault.with("its log", gravest),
+            None => fault,
+        },
+    ))
+}
+
+/// The names and addresses by which an alert, a scrape or a broker may know a container.
+fn keys(scope: &Scope, listed: &Value) -> Vec<JoinKey> {
+    let name = containers::name_of(listed);
+    let names = [Some(name), listed["Labels"][SERVICE].as_str()].into_iter().flatten();
+    let addresses = fields(&listed["NetworkSettings"]["Networks"])
+        .map(|(_, network)| string(&network["IPAddress"]))
+        .filter(|ip| !ip.is_empty());
+    let known =
+        names.flat_map(|name| [("name", name), ("address", name)]).chain(addresses.map(|ip| ("address", ip)));
+    let object = Object::named("Container", name);
+    let key = |(kind, value)| JoinKey {
+        key: format!("{kind}:{value}"),
+        object: scope.target(object.clone()),
+        link: Evidence::new(&object, format!("it is known as {value}")),
+    };
+    known.map(key).collect()
+}
+
+pub(crate) struct Triage;
+
+impl Collector<Engine> for Triage {
+    const HAS_NAMESPACES: bool = false;
+    const KINDS: &[&str] = &["Container"];
+    const STANDS_FOR: &[&str] = &["list_containers", "inspect_container", "get_container_logs"];
+
+    async fn survey(engine: &Engine, scope: &Scope) -> Result<Survey> {
+        let all = scope.as_tool("list_containers", containers::all(engine)).await?;
+        let suspects: Vec<String> =
+            all.iter().filter(|one| is_suspect(one)).map(|one| string(&one["Id"]).into()).collect();
+        let faults: Result<Vec<_>> =
+            stream::iter(suspects).map(|id| examine(engine, scope, id)).buffered(AT_ONCE).try_collect().await;
+        let mut survey = Survey {
+            keys: all.iter().flat_map(|one| keys(scope, one)).collect(),
+            ..Survey::at(engine.now().as_second())
+        };
+        survey.check(scope, "containers", &faults, |faults| faults.iter().flatten().cloned().collect());
+        Ok(survey)
+    }
+
+    async fn record(engine: &Engine, scope: &Scope) -> Result<Recorded> {
+        engine.record::<Self>(scope).await
+    }
+}

@@ -1,0 +1,249 @@
+//! Unassigned shards, full disks, lifecycle errors and failed snapshots.
+
+use std::collections::HashSet;
+
+use futures::future::{join_all, try_join_all};
+use orrery_core::{
+    Call,
+    survey::{Collector, Observation, Recorded, Scope, Severity, Survey},
+};
+
+use crate::{
+    changes::{ClearReadOnlyBlock, RetryShardAllocation, SetIndexReplicas},
+    cluster,
+    disks::{self, FullNode, Watermark},
+    lifecycle,
+    prelude::*,
+    shards::{self, Explanation},
+    snapshots,
+};
+
+const MOST_EXPLAINED: usize = 20;
+/// More indices than this with one fault are one finding.
+const MOST_APART: usize = 3;
+/// The block that a full disk sets. People and lifecycle policies set the others on purpose.
+const FLOOD_BLOCK: &str = "12";
+
+struct Unassigned {
+    shard: Value,
+    explanation: Option<Explanation>,
+}
+
+/// The gravest unassigned shard of each index.
+async fn read_unassigned(server: &Server, scope: &Scope, health: &Value) -> Result<Vec<Unassigned>> {
+    if health["unassigned_shards"] == 0 {
+        return Ok(Vec::new());
+    }
+    let (mut shards, mut seen) = (shards::unassigned(server).await?, HashSet::new());
+    shards.retain(|shard| seen.insert(shard["index"].clone()));
+    let explain = async |(position, shard): (usize, Value)| {
+        let asked = Explanation::of(
+            server,
+            string(&shard["index"]),
+            number(&shard["shard"]).unwrap_or(0),
+            shard["prirep"] == "p",
+        );
+        let explanation = if position < MOST_EXPLAINED {
+            scope.as_tool("explain_shard_allocation", asked).await.ok()
+        } else {
+            drop(asked);
+            None
+        };
+        Unassigned { shard, explanation }
+    };
+    Ok(join_all(shards.into_iter().enumerate().map(explain)).await)
+}
+
+fn node(scope: &Scope, name: &str) -> orrery_core::Target {
+    scope.target(Object::named("SearchNode", name))
+}
+
+fn index(scope: &Scope, name: &str) -> orrery_core::Target {
+    scope.target(Object::named("Index", name))
+}
+
+fn unassigned(scope: &Scope, all: &[Unassigned], data_nodes: u32) -> Vec<Observation> {
+    let observe = |Unassigned { shard, explanation }: &Unassigned| {
+        let (name, is_primary) = (string(&shard["index"]), shard["prirep"] == "p");
+        let told = explanation.as_ref().map_or(&Value::Null, |explanation| &explanation.0);
+        // These are on their way: recovery is throttled, or waits a minute for a node that is restarting.
+        let is_passing = matches!(
+            string(&told["can_allocate"]),
+            "yes" | "throttled" | "awaiting_info" | "allocation_delayed"
+        );
+        if is_passing || told["current_state"].as_str().is_some_and(|state| state != "unassigned") {
+            return None;
+        }
+        let refusals = explanation.as_ref().map(Explanation::refusals).unwrap_or_default();
+        let lacks_nodes = refusals.keys().eq(["same_shard"].iter());
+        let why = match refusals.iter().find(|(decider, _)| **decider != "same_shard") {
+            Some((_, (why, _))) => (*why).into(),
+            None if lacks_nodes => format!("it wants more copies than there are data nodes ({data_nodes})"),
+            None => {
+                told["allocate_explanation"].as_str().unwrap_or(string(&shard["unassigned.reason"])).into()
+            }
+        };
+        let (severity, colour) =
+            if is_primary { (Severity::Critical, "red") } else { (Severity::Degraded, "yellow") };
+        let title = format!("Index {name} is {colour}: {why}");
+        let mut fault =
+            Observation::new("elasticsearch.unassigned_shards", severity, index(scope, name), title)
+                .with(
+                    format!("shard {} of {name}", string(&shard["shard"])),
+                    format!(
+                        "{} {}",
+                        string(&shard["unassigned.reason"]),
+                        string(&told["unassigned_info"]["details"])
+                    ),
+                )
+                .unless_broken(
+                    refusals
+                        .get("disk_threshold")
+                        .into_iter()
+                        .flat_map(|(_, nodes)| nodes)
+                        .map(|name| node(scope, name)),
+                );
+        fault.since =
+            string(&told["unassigned_info"]["at"]).parse::<jiff::Timestamp>().ok().map(|at| at.as_second());
+        fault.fix = match refusals.contains_key("max_retry") {
+            true => Some(Call::of(&RetryShardAllocation {})),
+            false => lacks_nodes.then(|| {
+                Call::of(&SetIndexReplicas {
+                    index: Indices(name.into()),
+                    replicas: data_nodes.saturating_sub(1),
+                })
+            }),
+        };
+        let is_one_of_many =
+            all.iter().filter(|other| other.shard["prirep"] == shard["prirep"]).nth(MOST_APART).is_some();
+        fault.group = is_one_of_many.then(|| scope.target(Object::named("Indices", colour)));
+        Some(fault)
+    };
+    all.iter().filter_map(observe).collect()
+}
+
+fn disks(scope: &Scope, full: &[FullNode], state: &Value) -> Vec<Observation> {
+    let nodes = full.iter().map(|FullNode { name, past, account }| {
+        let severity = match past {
+            Watermark::Low => Severity::Info,
+            Watermark::High => Severity::Degraded,
+            Watermark::Flood => Severity::Critical,
+        };
+        Observation::new(
+            "elasticsearch.disk_watermark",
+            severity,
+            node(scope, name),
+            format!("Node {name} has {account}"),
+        )
+    });
+    let pressed: Vec<_> = full.iter().filter(|node| node.past > Watermark::Low).collect();
+    let blocked: Vec<_> = fields(&state["blocks"]["indices"])
+        .filter_map(|(name, blocks)| Some((name, blocks.get(FLOOD_BLOCK)?)))
+        .collect();
+    let indices = blocked.iter().map(|(name, block)| {
+        let title = format!("Index {name} refuses writes: {}", string(&block["description"]));
+        let mut fault =
+            Observation::new("elasticsearch.write_block", Severity::Critical, index(scope, name), title);
+        fault.fix =
+            pressed.is_empty().then(|| Call::of(&ClearReadOnlyBlock { index: Indices((*name).clone()) }));
+        fault.group =
+            (blocked.len() > MOST_APART).then(|| scope.target(Object::named("Indices", "read-only")));
+        fault.unless_broken(pressed.iter().map(|full| node(scope, &full.name)))
+    });
+    let global = fields(&state["blocks"]["global"]).map(|(_, block)| {
+        let title = format!("The cluster is blocked: {}", string(&block["description"]));
+        let fault = Observation::new(
+            "elasticsearch.write_block",
+            Severity::Critical,
+            scope.target(Object::named("Cluster", &scope.cluster)),
+            title,
+        );
+        fault.unless_broken(pressed.iter().map(|full| node(scope, &full.name)))
+    });
+    nodes.chain(indices).chain(global).collect()
+}
+
+fn stuck(scope: &Scope, rows: &[Value]) -> Vec<Observation> {
+    let observe = |row: &Value| {
+        let (name, policy, step) = (string(&row["index"]), string(&row["policy"]), string(&row["step"]));
+        let title =
+            format!("Index {name} is stuck at {step} of policy {policy}: {}", row["problem"].as_str()?);
+        let fault =
+            Observation::new("elasticsearch.lifecycle_error", Severity::Degraded, index(scope, name), title);
+        Some(Observation { group: Some(scope.target(Object::named("LifecyclePolicy", policy))), ..fault })
+    };
+    rows.iter().filter_map(observe).collect()
+}
+
+/// Each repository's latest snapshot that has ended. An earlier failure is made good by it.
+async fn read_backups(server: &Server) -> Result<Vec<(String, Value)>> {
+    let repositories = snapshots::repositories(server).await?;
+    let latest = fields(&repositories).map(async |(name, _)| {
+        let ended = snapshots::rows(server, name, "_all", Some(3))
+            .await?
+            .into_iter()
+            .find(|one| one["state"] != "IN_PROGRESS");
+        Ok((name.clone(), ended.unwrap_or_default()))
+    });
+    try_join_all(latest.collect::<Vec<_>>()).await
+}
+
+fn failed(scope: &Scope, latest: &[(String, Value)]) -> Vec<Observation> {
+    let observe = |(repository, one): &(String, Value)| {
+        let title = format!(
+            "The latest snapshot, {}, is {}: {}",
+            string(&one["name"]),
+            string(&one["state"]),
+            one["problem"].as_str()?
+        );
+        let cause = scope.target(Object::named("SnapshotRepository", repository));
+        Some(Observation::new("elasticsearch.failed_snapshot", Severity::Degraded, cause, title))
+    };
+    latest.iter().filter_map(observe).collect()
+}
+
+pub(crate) struct Triage;
+
+impl Collector<Server> for Triage {
+    const HAS_NAMESPACES: bool = false;
+    const KINDS: &[&str] = &["Cluster", "Index", "SearchNode", "SnapshotRepository"];
+    const STANDS_FOR: &[&str] = &[
+        "get_cluster_health",
+        "get_shard_allocation",
+        "explain_shard_allocation",
+        "get_nodes_info",
+        "explain_ilm_status",
+        "list_snapshots",
+    ];
+
+    async fn survey(server: &Server, scope: &Scope) -> Result<Survey> {
+        let (health, everything) =
+            (scope.as_tool("get_cluster_health", cluster::health(server)).await?, Indices::default());
+        let space = async {
+            tokio::try_join!(
+                disks::full_nodes(server),
+                server.get::<Value>(Request::to("_cluster/state/blocks"))
+            )
+        };
+        let (shards, space, progress, backups) = tokio::join!(
+            scope.as_tool("get_shard_allocation", read_unassigned(server, scope, &health)),
+            scope.as_tool("get_nodes_info", space),
+            scope.as_tool("explain_ilm_status", lifecycle::progress(server, &everything, true)),
+            scope.as_tool("list_snapshots", read_backups(server)),
+        );
+        let (mut survey, data_nodes) = (
+            Survey::at(server.now().as_second()),
+            number(&health["number_of_data_nodes"]).unwrap_or(0) as u32,
+        );
+        survey.check(scope, "shards", &shards, |shards| unassigned(scope, shards, data_nodes));
+        survey.check(scope, "disks", &space, |(full, state)| disks(scope, full, state));
+        survey
+            .check(scope, "lifecycles", &progress, |rows| stuck(scope, rows.as_deref().unwrap_or_default()));
+        survey.check(scope, "snapshots", &backups, |latest| failed(scope, latest));
+        Ok(survey)
+    }
+
+    async fn record(server: &Server, scope: &Scope) -> Result<Recorded> {
+        server.record::<Self>(scope).await
+    }
+}

@@ -1,0 +1,43 @@
+//! What people keep: notes, preferences, bookmarks, earlier conversations and runbooks.
+
+mod bookmarks;
+mod desk;
+mod memory;
+mod notes;
+mod runbooks;
+
+use orrery_core::Specialist;
+use orrery_store::Store;
+
+pub use self::runbooks::Runbooks;
+
+const NOTES: &str = "note noted jot journal record remember preference prefer default saved save handover handoff shift \
+    recap summary summarize session bookmark link url share team dashboard";
+const MEMORY: &str = "runbook playbook doc docs documented wiki procedure sop guide step escalation escalate how before \
+    previously earlier last remember recall conclude seen happened again fixed similar incident";
+
+pub fn specialist(store: Store, runbooks: Runbooks) -> Specialist {
+    Specialist::new(
+        "ops_journal",
+        "Journal",
+        "Runbooks, earlier conversations and fixes, notes and bookmarks",
+    )
+    .through(desk::Desks::new(store))
+    .topic("", NOTES)
+    .read::<notes::LogOperation>()
+    .read::<notes::GetSessionSummary>()
+    .read::<notes::SaveNote>()
+    .read::<notes::ListNotes>()
+    .read::<notes::SearchNotes>()
+    .read::<notes::DeleteNote>()
+    .read::<notes::SetPreference>()
+    .read::<notes::GetPreferences>()
+    .read::<bookmarks::ListTeamBookmarks>()
+    .change::<bookmarks::AddTeamBookmark>()
+    .change::<bookmarks::RemoveTeamBookmark>()
+    .topic("Cite a runbook by its file and section.", MEMORY)
+    .read::<memory::LoadMemory>()
+    .through(runbooks)
+    .read::<runbooks::SearchKnowledge>()
+    .build()
+}

@@ -1,0 +1,87 @@
+//! A person's earlier conversations, and the fixes that have worked.
+
+use orrery_core::{
+    Action, ActionFilter, Ledger, Object, Read, State, ToolError, VerifyOutcome, clock, digest,
+    layout::string, rank::Index,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, Result, away};
+
+const MESSAGES_SEARCHED: u32 = 5000;
+const ACTIONS_SEARCHED: u32 = 1000;
+const FOUND: usize = 4;
+const ANSWER_BYTES: usize = 1000;
+
+impl Desk {
+    /// The latest that the caller's role lets them see.
+    pub(crate) async fn actions(&self, state: Option<State>) -> Result<Vec<Action>> {
+        let role = self.actor.can_decide().then(|| self.actor.role());
+        let filter =
+            ActionFilter { key: self.owner.clone(), role, state, before: None, limit: ACTIONS_SEARCHED };
+        self.store.actions(filter).await.map_err(|error| ToolError::Unavailable(error.to_string()))
+    }
+}
+
+/// Each question with its last answer, from messages that come the latest first.
+fn exchanges(messages: &[(String, Value)]) -> Vec<Value> {
+    let (mut exchanges, mut answer) = (Vec::new(), None::<(&str, &str)>);
+    for (session, message) in messages {
+        answer = answer.filter(|(of, _)| of == session);
+        let said = message["text"]
+            .as_str()
+            .or(message["reply"]["text"].as_str())
+            .filter(|said| !said.trim().is_empty());
+        if message["kind"] == "user" {
+            let (when, answered) =
+                (message["at"].as_i64().map(clock::shown), answer.take().map(|(_, text)| text));
+            exchanges.push(json!({"when": when, "session_id": session, "asked": said, "answered": answered}));
+        } else {
+            answer = answer.or(said.map(|said| (session.as_str(), said)));
+        }
+    }
+    exchanges
+}
+
+/// Searches this person's earlier conversations, and past findings with the fix that worked.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct LoadMemory {
+    query: String,
+}
+
+impl Read<Desk> for LoadMemory {
+    const NAME: &str = "load_memory";
+
+    fn object(&self) -> Object {
+        // It may tell of anything.
+        Object::any("*").within("*")
+    }
+
+    async fn read(&self, desk: &Desk) -> Result<Value> {
+        let earlier = exchanges(
+            &desk.store.said_by(&desk.owner, &desk.session_id, MESSAGES_SEARCHED).await.map_err(away)?,
+        );
+        let index = Index::of(
+            earlier.iter().map(|one| format!("{} {}", string(&one["asked"]), string(&one["answered"]))),
+        );
+        let conversations =
+            index.best(&self.query, FOUND).into_iter().map(|at| digest::fit(&earlier[at], ANSWER_BYTES));
+
+        let mut fixes = desk.actions(Some(State::Applied)).await?;
+        fixes.retain(|fix| {
+            fix.preview.finding.is_some()
+                && fix.verification.as_ref().is_some_and(|seen| seen.outcome == VerifyOutcome::Worked)
+        });
+        let index = Index::of(fixes.iter().map(|fix| {
+            format!("{} {}", fix.preview.finding.as_deref().unwrap_or_default(), fix.preview.summary)
+        }));
+        let fixes = index.best(&self.query, FOUND).into_iter().map(|at| &fixes[at]).map(|fix| {
+            json!({"when": clock::shown(fix.created_at), "finding": fix.preview.finding, "fix": fix.preview.summary, "tool": fix.tool_name, "args": fix.args})
+        });
+        Ok(
+            json!({"conversations": conversations.collect::<Value>(), "fixes_that_worked": fixes.collect::<Value>()}),
+        )
+    }
+}

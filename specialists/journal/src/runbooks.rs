@@ -1,0 +1,226 @@
+//! A folder of Markdown, split by heading.
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+    time::SystemTime,
+};
+
+use orrery_core::{
+    ClusterRef, Connector, Object, Read, ReadPermit, ToolError, digest,
+    layout::dense,
+    rank::{Index, words},
+};
+use orrery_settings::{Declared, SettingError, Source, read_text};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use walkdir::WalkDir;
+
+use crate::desk::Result;
+
+const SETTING: &str = "ORRERY_RUNBOOKS_DIR";
+const FILE_BYTES: u64 = 1 << 20;
+const MOST_FILES: usize = 10_000;
+const FOUND: usize = 3;
+const SECTION_BYTES: usize = 2400;
+
+#[derive(Default)]
+pub struct Runbooks {
+    folder: Vec<ClusterRef>,
+    read: Arc<Mutex<Arc<Library>>>,
+}
+
+/// A file, as far as can be told without reading it.
+type Stamp = (PathBuf, u64, Option<SystemTime>);
+
+#[derive(Default)]
+pub struct Library {
+    stamps: Vec<Stamp>,
+    sections: Vec<Section>,
+    index: Index,
+    unread: Vec<String>,
+}
+
+#[derive(Debug, PartialEq)]
+struct Section {
+    file: String,
+    /// Its own, after those above it.
+    headings: Vec<String>,
+    text: String,
+}
+
+impl Runbooks {
+    pub const DECLARED: &[Declared] = &[Declared {
+        name: SETTING,
+        default: None,
+        about: "A folder of Markdown runbooks. Changes to it need no restart.",
+    }];
+
+    pub fn configured(source: &Source) -> std::result::Result<Self, SettingError> {
+        let folder = source.get(SETTING);
+        if folder.is_some_and(|folder| !Path::new(folder).is_dir()) {
+            return Err(SettingError::new(SETTING, "takes a folder that exists"));
+        }
+        Ok(Self {
+            folder: folder.map(|folder| ClusterRef::live("main", folder)).into_iter().collect(),
+            ..Self::default()
+        })
+    }
+}
+
+impl Connector for Runbooks {
+    type Client = Arc<Library>;
+
+    const SETUP: &str = "set ORRERY_RUNBOOKS_DIR";
+
+    fn clusters(&self) -> &[ClusterRef] {
+        &self.folder
+    }
+
+    async fn connect(&self, _: &ReadPermit) -> Result<Arc<Library>> {
+        let (folder, read) = (PathBuf::from(&self.folder[0].address), self.read.clone());
+        let current = move || {
+            let (stamps, mut library) =
+                (stamps(&folder)?, read.lock().unwrap_or_else(PoisonError::into_inner));
+            if library.stamps != stamps {
+                *library = Arc::new(Library::read(&folder, stamps));
+            }
+            Ok(library.clone())
+        };
+        tokio::task::spawn_blocking(current)
+            .await
+            .map_err(|error| ToolError::Unavailable(error.to_string()))?
+    }
+}
+
+fn stamps(folder: &Path) -> Result<Vec<Stamp>> {
+    folder
+        .read_dir()
+        .map_err(|error| ToolError::Unavailable(format!("{SETTING} cannot be read: {error}.")))?;
+    // A mounted ConfigMap is links into a dotted folder.
+    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let entries = entries
+        .filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."))
+        .flatten();
+    let is_markdown = |path: &Path| {
+        path.extension()
+            .is_some_and(|end| end.eq_ignore_ascii_case("md") || end.eq_ignore_ascii_case("markdown"))
+    };
+    let files = entries.filter(|entry| entry.file_type().is_file() && is_markdown(entry.path()));
+    let stamps = files.filter_map(|file| {
+        file.metadata().ok().map(|about| (file.into_path(), about.len(), about.modified().ok()))
+    });
+    let stamps: Vec<_> = stamps.take(MOST_FILES + 1).collect();
+    if stamps.len() > MOST_FILES {
+        return Err(ToolError::Rejected(format!(
+            "{SETTING} has more than {MOST_FILES} Markdown files. Name a narrower folder."
+        )));
+    }
+    Ok(stamps)
+}
+
+impl Library {
+    fn read(folder: &Path, stamps: Vec<Stamp>) -> Self {
+        let (mut sections, mut unread) = (Vec::new(), Vec::new());
+        for (path, bytes, _) in &stamps {
+            let file = path.strip_prefix(folder).unwrap_or(path).display().to_string();
+            match (*bytes <= FILE_BYTES).then(|| read_text(path)) {
+                Some(Ok(text)) => sections.extend(split(&file, &text.replace("\r\n", "\n"))),
+                Some(Err(error)) => unread.push(error.to_string()),
+                None => unread.push(format!("{file} is over 1 MiB")),
+            }
+        }
+        // A heading says what its section is for, so its words count twice.
+        let texts = sections
+            .iter()
+            .map(|Section { file, headings, text }| format!("{file} {0} {0} {text}", headings.join(" ")));
+        Self { index: Index::of(texts), stamps, sections, unread }
+    }
+}
+
+fn split(file: &str, markdown: &str) -> Vec<Section> {
+    let (mut sections, mut above, mut from, mut is_heading) =
+        (Vec::new(), Vec::<(_, String)>::new(), 0, false);
+    let mut add = |above: &[(_, String)], text: &str| {
+        let headings = above.iter().map(|(_, heading)| heading.clone()).collect();
+        sections.extend((!text.trim().is_empty()).then(|| Section {
+            file: file.into(),
+            headings,
+            text: text.trim().into(),
+        }));
+    };
+    for (event, place) in
+        Parser::new_ext(markdown, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter()
+    {
+        match event {
+            Event::Start(Tag::Heading { level, .. }) => {
+                add(&above, &markdown[from..place.start]);
+                above.retain(|(outer, _)| *outer < level);
+                above.push((level, String::new()));
+                (from, is_heading) = (place.end, true);
+            }
+            Event::End(TagEnd::Heading(_)) => is_heading = false,
+            Event::End(TagEnd::MetadataBlock(_)) => from = place.end,
+            Event::Text(text) | Event::Code(text) if is_heading => {
+                above.last_mut().into_iter().for_each(|(_, heading)| heading.push_str(&text))
+            }
+            _ => {}
+        }
+    }
+    add(&above, &markdown[from..]);
+    sections
+}
+
+impl Section {
+    /// Whether most of some heading is in the query. One common word, such as "Pods", is not enough.
+    fn is_about(&self, asked: &HashSet<String>) -> bool {
+        self.headings.iter().any(|heading| {
+            let (said, unsaid): (Vec<_>, Vec<_>) = words(heading).partition(|word| asked.contains(word));
+            said.len() > unsaid.len() && said.concat().len() > 6
+        })
+    }
+}
+
+/// Searches the team's runbooks.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct SearchKnowledge {
+    query: String,
+}
+
+impl Read<Arc<Library>> for SearchKnowledge {
+    const NAME: &str = "search_knowledge";
+
+    fn object(&self) -> Object {
+        Object::any("Runbook")
+    }
+
+    async fn read(&self, library: &Arc<Library>) -> Result<Value> {
+        let asked = words(&self.query).collect();
+        let found = library.index.best(&self.query, FOUND).into_iter().map(|at| &library.sections[at]).map(|section| {
+            let (title, text) = (section.headings.join(" > "), digest::cut(&section.text, SECTION_BYTES));
+            json!({"file": section.file, "section": title, "heading_matches": section.is_about(&asked), "text": text})
+        });
+        Ok(dense(
+            json!({"sections": found.collect::<Value>(), "not_read": (!library.unread.is_empty()).then_some(&library.unread)}),
+        ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_real_headings_split_and_each_section_knows_those_above_it() {
+        let markdown =
+            "---\nowner: sre\n---\n# Kafka\n## `lag`\n```sh\n# not one\n```\n### Deep\nd\n\nDisks\n---\nfull";
+        let found: Vec<_> = split("a.md", markdown)
+            .into_iter()
+            .map(|one| format!("{}: {}", one.headings.join("/"), one.text))
+            .collect();
+        assert_eq!(found, ["Kafka/lag: ```sh\n# not one\n```", "Kafka/lag/Deep: d", "Kafka/Disks: full"]);
+    }
+}

@@ -1,0 +1,400 @@
+//! Strimzi and ECK: rows of one table over the custom-resource reader, which other specialists list as theirs.
+
+use orrery_core::{ApplyPermit, Change, Effect, Guard, Plans, Proposal, Specialist};
+
+use crate::{
+    Clusters,
+    api::Mode,
+    names::Resource,
+    objects::{dense, each, event, listing, managers, meta::Meta, problem_of, text, tidy},
+    prelude::*,
+    reads::events::GetOperatorEvents,
+};
+
+struct Kind {
+    name: &'static str,
+    group: &'static str,
+    /// Each column, and where under `status` it is.
+    columns: &'static [(&'static str, &'static str)],
+}
+
+const fn strimzi(name: &'static str, columns: &'static [(&str, &str)]) -> Kind {
+    Kind { name, group: "kafka.strimzi.io", columns }
+}
+
+const ECK_COLUMNS: &[(&str, &str)] =
+    &[("health", "/health"), ("phase", "/phase"), ("version", "/version"), ("nodes", "/availableNodes")];
+const KAFKA: Kind =
+    strimzi("Kafka", &[("version", "/kafkaVersion"), ("bootstrap", "/listeners/0/bootstrapServers")]);
+const TOPIC: Kind = strimzi("KafkaTopic", &[("topic", "/topicName")]);
+const USER: Kind = strimzi("KafkaUser", &[("username", "/username")]);
+const CONNECTOR: Kind =
+    strimzi("KafkaConnector", &[("state", "/connectorStatus/connector/state"), ("tasks", "/tasksMax")]);
+const CONNECT: Kind = strimzi("KafkaConnect", &[]);
+const MIRROR: Kind = strimzi("KafkaMirrorMaker2", &[]);
+const REBALANCE: Kind = strimzi("KafkaRebalance", &[]);
+const ELASTICSEARCH: Kind =
+    Kind { name: "Elasticsearch", group: "elasticsearch.k8s.elastic.co", columns: ECK_COLUMNS };
+const KIBANA: Kind = Kind { name: "Kibana", group: "kibana.k8s.elastic.co", columns: ECK_COLUMNS };
+
+/// A connector can be `Ready` while its tasks have failed.
+fn problem(object: &Value) -> Option<String> {
+    let status = &object["status"];
+    let connectors = each(&status["connectors"]).chain([&status["connectorStatus"]]);
+    let failed = connectors
+        .flat_map(|one| each(&one["tasks"]).chain([&one["connector"]]))
+        .find(|part| part["state"] == "FAILED");
+    failed
+        .map(|part| format!("FAILED: {}", text(&part["trace"]).lines().next().unwrap_or_default()))
+        .or_else(|| problem_of(object))
+}
+
+impl Kind {
+    /// In whichever version this cluster prefers, since Strimzi's releases serve different ones.
+    async fn resource(&self, api: &Api) -> Result<Resource> {
+        let found = api
+            .served()
+            .await?
+            .into_iter()
+            .find(|one| one.group == self.group && one.resource.kind == self.name);
+        let missing = || {
+            ToolError::NotFound(format!(
+                "This cluster has no kind {}.{}, so its operator is not installed.",
+                self.name, self.group
+            ))
+        };
+        found.map(|one| one.resource).ok_or_else(missing)
+    }
+
+    async fn list(&self, api: &Api, namespace: &Namespace) -> Result<Value> {
+        let resource = self.resource(api).await?;
+        let row = |object: &Value| {
+            let mut row =
+                json!({"namespace": object["metadata"]["namespace"], "name": object["metadata"]["name"]});
+            for (column, path) in self.columns {
+                row[column] = object["status"].pointer(path).cloned().into();
+            }
+            (row["age"], row["problem"]) = (api.age_of(object).into(), problem(object).into());
+            row
+        };
+        Ok(listing(&resource.plural, api.rows(resource.all(namespace.scope()), row).await?))
+    }
+
+    async fn describe(&self, api: &Api, namespace: &Namespace, name: &Name) -> Result<Value> {
+        let resource = self.resource(api).await?;
+        let object: Value = api.get(&resource.one(namespace, name)).await?;
+        let events = event::about(api, &object).await;
+        Ok(dense(json!({"problem": problem(&object), "object": tidy(&resource, object), "events": events})))
+    }
+
+    async fn fetch(&self, api: &Api, namespace: &Namespace, name: &Name) -> Result<Value> {
+        api.get(&self.resource(api).await?.one(namespace, name)).await
+    }
+
+    /// Sets an annotation, unless the object is no longer as `seen`.
+    async fn annotate(
+        &self,
+        api: &Api,
+        seen: &Value,
+        (key, value): (&str, &str),
+        mode: Mode<'_>,
+    ) -> Result<()> {
+        let (metadata, mut annotations) = (&seen["metadata"], seen["metadata"]["annotations"].clone());
+        annotations[key] = value.into();
+        let patch = json!([
+            {"op": "add", "path": "/metadata/annotations", "value": annotations},
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": metadata["resourceVersion"]},
+        ]);
+        let url = self.resource(api).await?.one(text(&metadata["namespace"]), text(&metadata["name"]));
+        api.patch(url, &patch, mode).await.map(drop)
+    }
+
+    /// A request to the operator, which takes the annotation away once it has acted.
+    async fn request(
+        &self,
+        api: &Api,
+        seen: Value,
+        annotation: (&str, &str),
+        summary: String,
+        premise: Value,
+    ) -> Result<Proposal<Value>> {
+        let (key, before) = (annotation.0, &seen["metadata"]["annotations"][annotation.0]);
+        if before == annotation.1 {
+            return Err(ToolError::Invalid(
+                "Nothing to do: that has been asked for, and the operator has not acted yet.".into(),
+            ));
+        }
+        self.annotate(api, &seen, annotation, Mode::DryRun).await?;
+        let (premise, before) =
+            (json!([seen["metadata"]["uid"], premise]), json!({"annotations": {key: before}}));
+        let plan = json!({"metadata": Value::from_iter(["namespace", "name", "resourceVersion", "annotations"].map(|field| (field, seen["metadata"][field].clone())))});
+        let managers = managers::of(&Meta::of(&seen));
+        Ok(Proposal::new(summary, premise, plan)
+            .diff(&before, &json!({"annotations": {key: annotation.1}}))
+            .reverted_by(managers))
+    }
+}
+
+macro_rules! lists {
+    ($(#[doc = $about:literal] $tool:ident $name:literal $kind:ident;)+) => {$(
+        #[doc = $about]
+        #[derive(Serialize, Deserialize, JsonSchema)]
+        struct $tool {
+            #[serde(default = "Namespace::all")]
+            namespace: Namespace,
+        }
+
+        impl Read<Api> for $tool {
+            const NAME: &str = $name;
+
+            fn object(&self) -> Object {
+                self.namespace.list_of($kind.name)
+            }
+
+            async fn read(&self, api: &Api) -> Result<Value> {
+                $kind.list(api, &self.namespace).await
+            }
+        }
+    )+};
+}
+
+macro_rules! descriptions {
+    ($(#[doc = $about:literal] $tool:ident $name:literal $kind:ident;)+) => {$(
+        #[doc = $about]
+        #[derive(Serialize, Deserialize, JsonSchema)]
+        struct $tool {
+            name: Name,
+            #[serde(default)]
+            namespace: Namespace,
+        }
+
+        impl Read<Api> for $tool {
+            const NAME: &str = $name;
+
+            fn object(&self) -> Object {
+                self.namespace.object($kind.name, &self.name)
+            }
+
+            async fn read(&self, api: &Api) -> Result<Value> {
+                $kind.describe(api, &self.namespace, &self.name).await
+            }
+        }
+    )+};
+}
+
+lists! {
+    /// Strimzi's Kafka clusters.
+    Kafkas "list_strimzi_clusters" KAFKA;
+    /// KafkaTopic resources.
+    Topics "list_strimzi_topics" TOPIC;
+    /// KafkaUser resources.
+    Users "list_kafka_users" USER;
+    /// Kafka connectors, with any failed task.
+    Connectors "list_kafka_connectors" CONNECTOR;
+    /// ECK's Elasticsearch clusters.
+    Elasticsearches "list_eck_clusters" ELASTICSEARCH;
+    /// ECK's Kibana instances.
+    Kibanas "list_kibana_instances" KIBANA;
+}
+
+descriptions! {
+    /// A Strimzi cluster's spec, status and events.
+    Kafka "describe_strimzi_cluster" KAFKA;
+    /// A Kafka Connect cluster's status and plugins.
+    Connect "get_kafka_connect_status" CONNECT;
+    /// A MirrorMaker 2 and its connectors.
+    Mirror "get_mirrormaker2_status" MIRROR;
+    /// A KafkaRebalance's state and proposal.
+    Rebalance "get_kafka_rebalance_status" REBALANCE;
+    /// An ECK cluster's spec, status and events.
+    Elasticsearch "describe_eck_cluster" ELASTICSEARCH;
+    /// A Kibana's spec, status and events.
+    Kibana "describe_kibana" KIBANA;
+}
+
+/// What the ECK operator has reported.
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct EckEvents {
+    #[serde(default = "Namespace::all")]
+    namespace: Namespace,
+}
+
+impl Read<Api> for EckEvents {
+    const NAME: &str = "get_eck_operator_events";
+
+    fn object(&self) -> Object {
+        self.namespace.list_of("Event")
+    }
+
+    async fn read(&self, api: &Api) -> Result<Value> {
+        GetOperatorEvents::of("eck", self.namespace.clone()).read(api).await
+    }
+}
+
+/// Approves a KafkaRebalance whose proposal is ready.
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct ApproveRebalance {
+    name: Name,
+    #[serde(default)]
+    namespace: Namespace,
+}
+
+const APPROVE: (&str, &str) = ("strimzi.io/rebalance", "approve");
+
+/// It is the type of the condition that is true.
+fn state_of(rebalance: &Value) -> &str {
+    let conditions = each(&rebalance["status"]["conditions"]);
+    conditions
+        .filter(|one| one["status"] == "True")
+        .map(|one| text(&one["type"]))
+        .find(|kind| *kind != "Warning")
+        .unwrap_or("New")
+}
+
+impl Change<Api> for ApproveRebalance {
+    const NAME: &str = "approve_kafka_rebalance";
+    const GUARD: Guard = Guard::Confirm;
+    const REASON: &str = "moves partitions between brokers, which loads them";
+
+    type Plan = Value;
+
+    fn object(&self) -> Object {
+        self.namespace.object(REBALANCE.name, &self.name)
+    }
+
+    async fn preview(&self, api: &Api) -> Result<Proposal<Value>> {
+        let seen = REBALANCE.fetch(api, &self.namespace, &self.name).await?;
+        if state_of(&seen) != "ProposalReady" {
+            return Err(ToolError::Invalid(format!(
+                "{} is {}, and only a ProposalReady one can be approved.",
+                self.object(),
+                state_of(&seen)
+            )));
+        }
+        let (status, moves) = (seen["status"].clone(), seen["status"]["optimizationResult"].clone());
+        let proposal = REBALANCE
+            .request(
+                api,
+                seen,
+                APPROVE,
+                format!("Approve {}", self.object()),
+                json!([status["sessionId"], moves]),
+            )
+            .await?;
+        let [replicas, leaders, size] =
+            ["numReplicaMovements", "numLeaderMovements", "dataToMoveMB"].map(|key| &moves[key]);
+        Ok(proposal
+            .impact([format!("Moves {replicas} replicas and {leaders} leaders, with {size} MB of data.")]))
+    }
+
+    async fn apply(&self, api: &Api, permit: &ApplyPermit, plans: Plans<Value>) -> Result<String> {
+        REBALANCE.annotate(api, &plans.current, APPROVE, Mode::Apply(permit)).await?;
+        Ok("Strimzi is asked to start the rebalance.".into())
+    }
+
+    async fn observe(&self, api: &Api, _: Value) -> Result<Effect> {
+        let now = REBALANCE.fetch(api, &self.namespace, &self.name).await?;
+        Ok(match state_of(&now) {
+            state @ ("Rebalancing" | "Ready") => Effect::Holds(format!("it is {state}")),
+            "ProposalReady" => Effect::Underway("the operator has not acted yet".into()),
+            state => Effect::Failed(problem(&now).unwrap_or_else(|| format!("it is {state}"))),
+        })
+    }
+}
+
+/// Restarts a Kafka connector, or else its first failed task.
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct RestartConnector {
+    name: Name,
+    #[serde(default)]
+    namespace: Namespace,
+}
+
+/// Restarting a connector leaves its failed tasks failed.
+fn restart_of(connector: &Value) -> (&'static str, String) {
+    let status = &connector["status"]["connectorStatus"];
+    match each(&status["tasks"])
+        .find(|task| task["state"] == "FAILED")
+        .filter(|_| status["connector"]["state"] != "FAILED")
+    {
+        Some(task) => ("strimzi.io/restart-task", task["id"].to_string()),
+        None => ("strimzi.io/restart", "true".into()),
+    }
+}
+
+impl Change<Api> for RestartConnector {
+    const NAME: &str = "restart_kafka_connector";
+    const GUARD: Guard = Guard::Confirm;
+    const REASON: &str = "interrupts a connector's work";
+
+    /// The annotation, and the object's metadata.
+    type Plan = (String, String, Value);
+
+    fn object(&self) -> Object {
+        self.namespace.object(CONNECTOR.name, &self.name)
+    }
+
+    async fn preview(&self, api: &Api) -> Result<Proposal<Self::Plan>> {
+        let seen = CONNECTOR.fetch(api, &self.namespace, &self.name).await?;
+        let ((key, value), now) =
+            (restart_of(&seen), problem(&seen).map(|problem| format!("It now has: {problem}")));
+        let summary = if value == "true" {
+            format!("Restart {}", self.object())
+        } else {
+            format!("Restart task {value} of {}", self.object())
+        };
+        let proposal = CONNECTOR.request(api, seen, (key, &value), summary, json!(value)).await?;
+        Ok(proposal
+            .impact(now)
+            .impact(["Strimzi acts at its next reconciliation, by default within two minutes.".into()])
+            .map(|seen| (key.into(), value, seen)))
+    }
+
+    async fn apply(&self, api: &Api, permit: &ApplyPermit, plans: Plans<Self::Plan>) -> Result<String> {
+        let (key, value, seen) = plans.current;
+        CONNECTOR.annotate(api, &seen, (&key, &value), Mode::Apply(permit)).await?;
+        Ok("Strimzi is asked for the restart.".into())
+    }
+
+    async fn observe(&self, api: &Api, (key, ..): Self::Plan) -> Result<Effect> {
+        let now = CONNECTOR.fetch(api, &self.namespace, &self.name).await?;
+        Ok(match problem(&now) {
+            _ if now["metadata"]["annotations"][key].is_string() => {
+                Effect::Underway("the operator has not acted yet".into())
+            }
+            Some(problem) => Effect::Underway(problem),
+            None => Effect::Holds("the operator has restarted it, and nothing has failed".into()),
+        })
+    }
+}
+
+/// Tools on Kubernetes, for the Kafka specialist to list.
+pub fn strimzi_tools(clusters: Clusters) -> Specialist {
+    Specialist::new("k8s", "Kubernetes", "")
+        .through(clusters)
+        .operator_topic("strimzi", "connector connect debezium mirrormaker mirrormaker2 mm2 kafkauser kafkatopic kafkarebalance cruise proposal")
+        .read::<Kafkas>()
+        .read::<Topics>()
+        .read::<Users>()
+        .read::<Connectors>()
+        .read::<Kafka>()
+        .read::<Connect>()
+        .read::<Mirror>()
+        .read::<Rebalance>()
+        .change::<ApproveRebalance>()
+        .change::<RestartConnector>()
+        .build()
+}
+
+/// Tools on Kubernetes, for the Elasticsearch specialist to list.
+pub fn eck_tools(clusters: Clusters) -> Specialist {
+    Specialist::new("k8s", "Kubernetes", "")
+        .through(clusters)
+        .operator_topic("eck", "kibana")
+        .read::<Elasticsearches>()
+        .read::<Kibanas>()
+        .read::<Elasticsearch>()
+        .read::<Kibana>()
+        .read::<EckEvents>()
+        .build()
+}

@@ -1,0 +1,108 @@
+//! An alert, from whichever server, and the order in which to tell of many.
+
+use std::{cmp::Reverse, collections::HashMap};
+
+use jiff::Timestamp;
+use orrery_core::survey::Severity;
+
+use crate::prelude::*;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Alert {
+    pub(crate) labels: Labels,
+    #[serde(default)]
+    annotations: Labels,
+    #[serde(alias = "activeAt")]
+    pub(crate) starts_at: Option<Timestamp>,
+    #[serde(default)]
+    pub(crate) fingerprint: String,
+    /// Prometheus's: `pending` or `firing`.
+    state: Option<String>,
+    /// Alertmanager's.
+    #[serde(default)]
+    pub(crate) status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Status {
+    pub(crate) silenced_by: Vec<String>,
+    inhibited_by: Vec<String>,
+}
+
+impl Alert {
+    pub(crate) fn label(&self, name: &str) -> &str {
+        self.labels.get(name).map_or("", String::as_str)
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.label("alertname")
+    }
+
+    pub(crate) fn summary(&self) -> Option<&str> {
+        ["summary", "description", "message"]
+            .iter()
+            .find_map(|key| self.annotations.get(*key))
+            .map(String::as_str)
+    }
+
+    /// Why nobody should be woken for it, if so.
+    pub(crate) fn quiet(&self) -> Option<&'static str> {
+        let name = self.name().to_ascii_lowercase().replace(['_', '-'], "");
+        // These always fire, to show that alerting works.
+        let is_heartbeat = matches!(
+            &*name,
+            "watchdog" | "infoinhibitor" | "deadmansswitch" | "deadmanswitch" | "heartbeat" | "alwaysfiring"
+        ) || self.label("severity") == "heartbeat";
+        let reasons = [
+            (!self.status.silenced_by.is_empty(), "silenced"),
+            (!self.status.inhibited_by.is_empty(), "inhibited"),
+            (self.state.as_deref() == Some("pending"), "pending"),
+            (is_heartbeat, "heartbeat"),
+        ];
+        reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
+    }
+
+    pub(crate) fn severity(&self) -> Severity {
+        match self.label("severity").to_ascii_lowercase().as_str() {
+            "critical" | "page" | "emergency" | "fatal" | "disaster" | "p1" | "sev1" => Severity::Critical,
+            "info" | "informational" | "none" | "debug" | "low" => Severity::Info,
+            _ => Severity::Degraded,
+        }
+    }
+
+    pub(crate) fn own_labels(&self) -> String {
+        spelt(&self.labels, |name| matches!(name, "alertname" | "severity"))
+    }
+}
+
+/// One of each name before a second of any, the grave and the rare first. So a digest loses no kind to a storm.
+pub(crate) fn rows(alerts: &[Alert], now: Timestamp) -> Value {
+    let mut kinds: HashMap<_, Vec<&Alert>> = HashMap::new();
+    alerts.iter().for_each(|alert| {
+        kinds.entry((alert.name(), alert.severity(), alert.quiet())).or_default().push(alert)
+    });
+    let mut ranked: Vec<_> = (kinds.iter())
+        .flat_map(|(kind, alike)| {
+            alike.iter().enumerate().map(move |(turn, alert)| (turn, kind, alike.len(), alert))
+        })
+        .collect();
+    ranked.sort_unstable_by_key(|(turn, (name, severity, _), alike, _)| {
+        (*turn, Reverse(*severity), *alike, *name)
+    });
+    let rows = ranked.into_iter().map(|(_, (name, _, quiet), alike, alert)| {
+        let severity =
+            Some(alert.label("severity")).filter(|severity| !severity.is_empty()).unwrap_or("firing");
+        Value::from_iter([
+            ("alert", Value::from(*name)),
+            ("alike", (alike > 1).then_some(alike).into()),
+            ("labels", alert.own_labels().into()),
+            ("for", alert.starts_at.map(|since| text::span(now.as_second() - since.as_second())).into()),
+            ("summary", alert.summary().into()),
+            ("state", (*quiet).into()),
+            ("problem", quiet.is_none().then_some(severity).into()),
+        ])
+    });
+    listing("alerts", rows.collect())
+}

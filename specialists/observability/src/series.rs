@@ -1,0 +1,284 @@
+//! What a query gave, told so that the odd series and the moment of a change come first.
+
+use orrery_core::{
+    chart::{self, Chart, Line, rounded, short},
+    layout::dense,
+};
+use serde_json::value::RawValue;
+
+use crate::prelude::*;
+
+const LINES_DRAWN: usize = 8;
+const POINTS_DRAWN: usize = 240;
+/// Among fewer series than this, none is an outlier.
+const CROWD: usize = 8;
+
+#[derive(Default, Deserialize)]
+pub(crate) struct Data<'a> {
+    #[serde(rename = "resultType")]
+    pub(crate) kind: &'a str,
+    #[serde(borrow)]
+    pub(crate) result: Option<&'a RawValue>,
+}
+
+impl Data<'_> {
+    pub(crate) fn bytes(&self) -> &[u8] {
+        self.result.map_or("[]", RawValue::get).as_bytes()
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Series<'a> {
+    pub(crate) metric: Labels,
+    #[serde(borrow)]
+    value: Option<(f64, &'a str)>,
+    #[serde(default, borrow)]
+    values: Vec<(f64, &'a str)>,
+}
+
+fn number(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+fn median(mut numbers: Vec<f64>) -> Option<f64> {
+    let middle = numbers.len().checked_sub(1)? / 2;
+    Some(*numbers.select_nth_unstable_by(middle, f64::total_cmp).1)
+}
+
+/// Says of a value whether it stands apart from the others.
+fn outliers(values: &[f64]) -> impl Fn(f64) -> Option<String> + use<> {
+    let middle = median(values.into()).unwrap_or_default();
+    let spread = median(values.iter().map(|value| (value - middle).abs()).collect()).unwrap_or_default();
+    let is_far = move |value: f64| (value - middle).abs() > 10.0 * spread;
+    let are_rare =
+        values.len() >= CROWD && values.iter().filter(|value| is_far(**value)).count() * 5 <= values.len();
+    move |value| {
+        (are_rare && is_far(value)).then(|| {
+            format!("far {} the median, {}", if value > middle { "above" } else { "below" }, short(middle))
+        })
+    }
+}
+
+/// The labels that all share, and for each series the others.
+fn names(all: &[Series<'_>]) -> (Option<String>, Vec<String>) {
+    let shared = if all.len() > 1 { common(all.iter().map(|series| &series.metric)) } else { Labels::new() };
+    let own = all.iter().map(|series| spelt(&series.metric, |name| shared.contains_key(name))).collect();
+    ((!shared.is_empty()).then(|| spelt(&shared, |_| false)), own)
+}
+
+/// One value a series, the highest first.
+pub(crate) fn instant(all: &[Series<'_>]) -> Value {
+    let (shared, names) = names(all);
+    let values: Vec<_> =
+        all.iter().map(|series| series.value.map_or("a histogram", |(_, value)| value)).collect();
+    let mut rows: Vec<_> =
+        names.into_iter().zip(values).map(|(name, text)| (number(text), name, text)).collect();
+    rows.sort_by(|a, b| b.0.partial_cmp(&a.0).unwrap_or(std::cmp::Ordering::Equal));
+    let judge = outliers(&rows.iter().filter_map(|(value, ..)| *value).collect::<Vec<_>>());
+    let rows = rows.into_iter().map(|(value, name, text)| {
+        let exact = text
+            .parse::<i64>()
+            .map(Value::from)
+            .ok()
+            .or(value.map(Value::from))
+            .unwrap_or_else(|| text.into());
+        Value::from_iter([
+            ("labels", name.into()),
+            ("value", exact),
+            ("problem", value.and_then(&judge).into()),
+        ])
+    });
+    let mut result = listing("series", rows.collect());
+    result["shared_labels"] = shared.into();
+    dense(result)
+}
+
+/// The times of a range query's points, in seconds.
+#[derive(Clone, Copy)]
+pub(crate) struct Grid {
+    pub(crate) start: f64,
+    pub(crate) end: f64,
+    pub(crate) step: f64,
+}
+
+impl Grid {
+    pub(crate) fn new(start: jiff::Timestamp, end: jiff::Timestamp, step: Option<&str>) -> Result<Self> {
+        let [start, end] = [start, end].map(|time| time.as_second() as f64);
+        let step = match step {
+            Some(step) => clock::seconds(step).filter(|step| *step >= 0.001),
+            None => Some(((end - start) / POINTS_DRAWN as f64).ceil().max(1.0)),
+        };
+        match step {
+            _ if end <= start => Err(ToolError::Invalid("start must be before end.".into())),
+            Some(step) if (end - start) / step <= 11_000.0 => Ok(Self { start, end, step }),
+            _ => Err(ToolError::Invalid("step must be like 30s or 5m, and give at most 11,000 points. Leave it out for a fitting one.".into())),
+        }
+    }
+
+    /// The grid of a range vector, whose samples fall where they were scraped.
+    pub(crate) fn spanning(all: &[Series<'_>]) -> Self {
+        let times = all.iter().flat_map(|series| &series.values).map(|(at, _)| *at);
+        let (start, end) = times.fold((f64::MAX, 0.0_f64), |(start, end), at| (start.min(at), end.max(at)));
+        let gaps = all.iter().map(|series| series.values.len()).max().unwrap_or(0).saturating_sub(1).max(1);
+        Self { start: start.min(end), end, step: ((end - start) / gaps as f64).max(0.001) }
+    }
+
+    fn points(&self, series: &Series<'_>) -> Vec<Option<f64>> {
+        let mut points = vec![None; ((self.end - self.start) / self.step + 1e-6) as usize + 1];
+        for (at, value) in &series.values {
+            if let Some(point) = points.get_mut(((at - self.start) / self.step).round() as usize) {
+                *point = number(value);
+            }
+        }
+        points
+    }
+}
+
+/// What happened to a series, with how much that matters beside the others.
+fn change(samples: &[(f64, f64)], grid: Grid) -> Option<(f64, String)> {
+    let (&(first, _), &(last, _)) = (samples.first()?, samples.last()?);
+    let when = |at: f64| clock::shown(at as i64);
+    // Measured from the first value, so that large numbers lose no precision in their squares.
+    let (base, count) = (samples[0].1, samples.len() as f64);
+    let (sum, squares) = samples.iter().fold((0.0, 0.0), |(sum, squares), (_, value)| {
+        (sum + value - base, squares + (value - base).powi(2))
+    });
+    let variation = squares - sum * sum / count;
+    let weight = |from: f64, to: f64| (to - from).abs() / from.abs().max(to.abs());
+
+    // The one split into two levels that explains most of the variation.
+    let (mut before, mut best) = (0.0, (0.0, 0, 0.0, 0.0));
+    for (split, (_, value)) in (1..samples.len()).zip(samples) {
+        before += value - base;
+        let (left, right) = (split as f64, count - split as f64);
+        let (from, to) = (before / left, (sum - before) / right);
+        let explained = (to - from).powi(2) * left * right / count;
+        if explained > best.0 {
+            best = (explained, split, from + base, to + base);
+        }
+    }
+    let (explained, split, from, to) = best;
+    // A steady slope explains three quarters.
+    if samples.len() >= 6 && explained > 0.8 * variation && weight(from, to) > 0.1 {
+        let way = if to > from { "rose" } else { "fell" };
+        return Some((
+            weight(from, to),
+            format!("{way} from {} to {} at {}", short(from), short(to), when(samples[split].0)),
+        ));
+    }
+    let usual = median(samples.iter().map(|(_, value)| *value).collect())?;
+    let spread = median(samples.iter().map(|(_, value)| (value - usual).abs()).collect())?;
+    let &(at, peak) = samples.iter().max_by(|a, b| (a.1 - usual).abs().total_cmp(&(b.1 - usual).abs()))?;
+    let slack = (3.0 * grid.step).max((grid.end - grid.start) / 20.0);
+    if samples.len() >= 6 && (peak - usual).abs() > 10.0 * spread && weight(usual, peak) > 0.3 {
+        let way = if peak > usual { "spiked" } else { "dipped" };
+        Some((
+            weight(usual, peak) * 0.9,
+            format!("{way} from {} to {} at {}", short(usual), short(peak), when(at)),
+        ))
+    } else if grid.end - last > slack {
+        Some((0.5, format!("stopped at {}", when(last))))
+    } else {
+        (first - grid.start > slack).then(|| (0.05, format!("began at {}", when(first))))
+    }
+}
+
+/// A summary of each series, those that changed most first, and a chart of the first few.
+pub(crate) fn over_time(query: &str, all: &[Series<'_>], grid: Grid) -> Value {
+    let (shared, names) = names(all);
+    let summaries = all.iter().zip(names).map(|(series, name)| {
+        let samples: Vec<_> =
+            series.values.iter().filter_map(|(at, value)| Some((*at, number(value)?))).collect();
+        let values = || samples.iter().map(|(_, value)| *value);
+        let mean = values().sum::<f64>() / samples.len() as f64;
+        let figures = [
+            values().next(),
+            values().reduce(f64::min),
+            Some(mean),
+            values().reduce(f64::max),
+            values().next_back(),
+        ];
+        (series, name, change(&samples, grid), mean, figures)
+    });
+    let mut summaries: Vec<_> = summaries.collect();
+    let judge = outliers(
+        &summaries.iter().map(|summary| summary.3).filter(|mean| mean.is_finite()).collect::<Vec<_>>(),
+    );
+    let weight = |change: &Option<(f64, String)>, mean: f64| {
+        change.as_ref().map_or(if judge(mean).is_some() { 0.3 } else { 0.0 }, |(weight, _)| *weight)
+    };
+    summaries.sort_by(|a, b| weight(&b.2, b.3).total_cmp(&weight(&a.2, a.3)).then(b.3.total_cmp(&a.3)));
+
+    let lines = summaries.iter().take(LINES_DRAWN).map(|(series, name, ..)| Line {
+        label: if name.is_empty() { query.into() } else { name.clone() },
+        points: chart::thinned(&grid.points(series), POINTS_DRAWN),
+    });
+    let chart = Chart {
+        title: query.into(),
+        start: grid.start as i64,
+        end: grid.end as i64,
+        lines: lines.collect(),
+        of: all.len(),
+    };
+    let rows = summaries.into_iter().map(|(_, name, change, mean, figures)| {
+        let figures = ["first", "min", "mean", "max", "last"]
+            .into_iter()
+            .zip(figures.map(|figure| Value::from(figure.map(|figure| rounded(figure, 6)))));
+        let problem = change.map(|(_, change)| change).or_else(|| judge(mean));
+        [("labels", name.into())]
+            .into_iter()
+            .chain(figures)
+            .chain([("problem", problem.into())])
+            .collect::<Value>()
+    });
+    let mut result = listing("series", rows.collect());
+    result["shared_labels"] = shared.into();
+    result["range"] = format!(
+        "{} to {}, every {}s",
+        clock::shown(chart.start),
+        clock::shown(chart.end),
+        rounded(grid.step, 4)
+    )
+    .into();
+    result[Chart::KEY] = json!((!all.is_empty()).then_some(chart));
+    dense(result)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn told(value: impl Fn(f64) -> Option<f64>) -> Option<String> {
+        let noise = |at: f64| 1.0 + (at * 7.3).sin() / 50.0;
+        let samples: Vec<_> = (0..=100)
+            .map(|n| f64::from(n) * 60.0)
+            .filter_map(|at| Some((at, value(at)? * noise(at))))
+            .collect();
+        change(&samples, Grid { start: 0.0, end: 6000.0, step: 60.0 }).map(|(_, told)| told)
+    }
+
+    #[test]
+    fn a_step_a_spike_and_an_end_are_dated_and_noise_or_a_slope_is_not() {
+        let has = |told: Option<String>, start: &str, end: &str| {
+            assert!(
+                told.as_ref().is_some_and(|told| told.starts_with(start) && told.ends_with(end)),
+                "{told:?}"
+            )
+        };
+        has(told(|at| Some(if at < 3600.0 { 2.0 } else { 9.0 })), "rose from 2", "T01:00:00Z");
+        has(told(|at| Some(if at < 600.0 { 1e12 } else { 0.0 })), "fell from", "T00:10:00Z");
+        has(told(|at| Some(if at == 1200.0 { 50.0 } else { 1.0 })), "spiked from", "T00:20:00Z");
+        has(told(|at| (at <= 1800.0).then_some(1.0)), "stopped", "T00:30:00Z");
+        assert_eq!(
+            [told(|_| Some(5.0)), told(|_| Some(0.0)), told(Some), told(|_| None)],
+            [None, None, None, None]
+        );
+    }
+
+    #[test]
+    fn only_a_rare_value_is_an_outlier() {
+        let mostly_up = outliers(&[&[1.0; 20][..], &[0.0]].concat());
+        assert_eq!((mostly_up(0.0).as_deref(), mostly_up(1.0)), (Some("far below the median, 1"), None));
+        assert_eq!(outliers(&[[1.0; 10], [0.0; 10]].concat())(1.0), None);
+    }
+}

@@ -1,0 +1,195 @@
+//! Alerts, dead targets and failing rules, each with leads to what its labels name.
+
+use orrery_core::survey::{Collector, Lead, Observation, Recorded, Scope, Severity, Survey};
+
+use crate::{
+    Alertmanager, Loki, Prometheus, alertmanager,
+    alerts::Alert,
+    loki::GetLokiLabels,
+    prelude::*,
+    prometheus::{self, RuleGroup, ScrapeTarget},
+};
+
+/// Labels that name an object, with its kind and whether it has a namespace.
+const OBJECTS: &[(&str, &str, bool)] = &[
+    ("deployment", "Deployment", true),
+    ("statefulset", "StatefulSet", true),
+    ("daemonset", "DaemonSet", true),
+    ("cronjob", "CronJob", true),
+    ("job_name", "Job", true),
+    ("horizontalpodautoscaler", "HorizontalPodAutoscaler", true),
+    ("persistentvolumeclaim", "PersistentVolumeClaim", true),
+    ("consumergroup", "ConsumerGroup", false),
+    ("consumer_group", "ConsumerGroup", false),
+    ("index", "Index", false),
+];
+
+/// What some labels are about. An exporter's own pod and address are among them, so only the most specific count.
+fn leads(labels: &Labels) -> Vec<Lead> {
+    let label = |name: &str| labels.get(&format!("exported_{name}")).or(labels.get(name)).map(String::as_str);
+    let namespace = label("namespace").or(label("kubernetes_namespace"));
+    let named = |kind: &str, namespace: Option<&str>, name: &str| {
+        Lead::Named(Object::named(kind, name).within(namespace.unwrap_or_default()))
+    };
+    let host = label("instance").map(|instance| instance.rsplit_once(':').map_or(instance, |(host, _)| host));
+
+    let objects = OBJECTS
+        .iter()
+        .filter_map(|(name, kind, has_one)| Some(named(kind, namespace.filter(|_| *has_one), label(name)?)));
+    let pod = label("pod")
+        .or(label("kubernetes_pod_name"))
+        .zip(namespace)
+        .map(|(pod, namespace)| Lead::Key(format!("pod:{namespace}/{pod}")));
+    let others = [
+        label("node").map(|node| named("Node", None, node)),
+        label("topic").map(|topic| named("Topic", None, topic)),
+        label("name").map(|name| named("Container", None, name)),
+    ];
+    let mut vague: Vec<_> = host.map(|host| Lead::Key(format!("address:{host}"))).into_iter().collect();
+    if let Some([service, namespace, "svc", ..]) =
+        host.map(|host| host.split('.').collect::<Vec<_>>()).as_deref()
+    {
+        vague.push(named("Service", Some(namespace), service));
+    }
+    for name in ["service", "app", "job"].into_iter().filter_map(label) {
+        match namespace {
+            Some(_) => vague
+                .extend(["Service", "Deployment", "StatefulSet"].map(|kind| named(kind, namespace, name))),
+            None => vague.push(Lead::Key(format!("name:{name}"))),
+        }
+    }
+    let tiers = [objects.collect(), pod.into_iter().collect(), others.into_iter().flatten().collect(), vague];
+    tiers.into_iter().find(|tier: &Vec<_>| !tier.is_empty()).unwrap_or_default()
+}
+
+fn is_wanted(scope: &Scope, labels: &Labels) -> bool {
+    scope.namespaces.is_empty()
+        || labels.get("namespace").is_none_or(|namespace| scope.namespaces.contains(namespace))
+}
+
+fn scrape_target(labels: &Labels) -> Option<Object> {
+    Some(Object::named("ScrapeTarget", &format!("{}/{}", labels.get("job")?, labels.get("instance")?)))
+}
+
+fn firing(scope: &Scope, alerts: &[Alert]) -> Vec<Observation> {
+    let loud = alerts.iter().filter(|alert| alert.quiet().is_none() && is_wanted(scope, &alert.labels));
+    let observe = |alert: &Alert| {
+        let (name, labels) = (alert.name(), alert.own_labels());
+        let subject =
+            OBJECTS.iter().map(|(label, ..)| *label).chain(["pod", "node", "topic", "service", "instance"]);
+        let subject = subject.map(|label| alert.label(label)).find(|value| !value.is_empty());
+        let target = |name: &str| scope.target(Object::named("Alert", name).within(alert.label("namespace")));
+        let title = format!(
+            "Alert {name} is firing{}",
+            alert.summary().map(|summary| format!(": {summary}")).unwrap_or_default()
+        );
+        let own = format!("{name} ({})", subject.unwrap_or(&labels)).replace(" ()", "");
+        let mut fault = Observation::new("observability.alert", alert.severity(), target(&own), title)
+            .with(format!("labels of {name}"), labels);
+        (fault.since, fault.group) = (alert.starts_at.map(|at| at.as_second()), Some(target(name)));
+        fault.leads =
+            leads(&alert.labels).into_iter().chain(scrape_target(&alert.labels).map(Lead::Named)).collect();
+        fault
+    };
+    loud.map(observe).collect()
+}
+
+fn down(scope: &Scope, targets: &[ScrapeTarget]) -> Vec<Observation> {
+    let observe = |target: &ScrapeTarget| {
+        let (object, job) = (scrape_target(&target.labels)?, target.labels.get("job")?);
+        let title = format!("Job {job} cannot be scraped: {}", target.last_error);
+        let mut fault =
+            Observation::new("observability.target_down", Severity::Degraded, scope.target(object), title);
+        (fault.leads, fault.group) =
+            (leads(&target.labels), Some(scope.target(Object::named("ScrapeJob", job))));
+        Some(fault.with("its labels", spelt(&target.labels, |_| false)))
+    };
+    targets
+        .iter()
+        .filter(|target| target.is_down() && is_wanted(scope, &target.labels))
+        .filter_map(observe)
+        .collect()
+}
+
+fn failing(scope: &Scope, groups: &[RuleGroup]) -> Vec<Observation> {
+    let rules = groups.iter().flat_map(|group| group.rules.iter().map(move |rule| (group, rule)));
+    let failing = rules.filter_map(|(group, rule)| {
+        let title = format!("Rule {} cannot be evaluated: {}", rule.name, rule.failure()?);
+        let cause = scope.target(Object::named("Rule", &format!("{}/{}", group.name, rule.name)));
+        Some(
+            Observation::new("observability.failing_rule", Severity::Degraded, cause, title)
+                .with("its query", &rule.query),
+        )
+    });
+    failing.collect()
+}
+
+/// `ALERTS` has it read the alerts too.
+pub(crate) struct Scraping<const ALERTS: bool>;
+
+impl<const ALERTS: bool> Collector<Http<Prometheus>> for Scraping<ALERTS> {
+    const HAS_NAMESPACES: bool = true;
+    const KINDS: &[&str] = &["Alert", "Rule", "ScrapeTarget"];
+    const STANDS_FOR: &[&str] = &["get_prometheus_targets", "get_prometheus_rules", "get_prometheus_alerts"];
+
+    async fn survey(server: &Http<Prometheus>, scope: &Scope) -> Result<Survey> {
+        // A server without a ruler has neither rules nor alerts.
+        fn or_none<T>(found: Result<Vec<T>>) -> Result<Vec<T>> {
+            found.or_else(
+                |error| if matches!(error, ToolError::NotFound(_)) { Ok(Vec::new()) } else { Err(error) },
+            )
+        }
+        let alerts =
+            async { if ALERTS { or_none(prometheus::alerts(server).await) } else { Ok(Vec::new()) } };
+        let (targets, rules, alerts) = tokio::join!(
+            scope.as_tool("get_prometheus_targets", prometheus::targets(server)),
+            scope.as_tool("get_prometheus_rules", async { or_none(prometheus::rule_groups(server).await) }),
+            scope.as_tool("get_prometheus_alerts", alerts),
+        );
+        if let (Err(error), Err(_)) = (&targets, &rules) {
+            return Err(error.clone());
+        }
+        let mut survey = Survey::at(server.now().as_second());
+        survey.check(scope, "scrape targets", &targets, |targets| down(scope, targets));
+        survey.check(scope, "rules", &rules, |rules| failing(scope, rules));
+        survey.check(scope, "alerts", &alerts, |alerts| firing(scope, alerts));
+        Ok(survey)
+    }
+
+    async fn record(server: &Http<Prometheus>, scope: &Scope) -> Result<Recorded> {
+        server.record::<Self>(scope).await
+    }
+}
+
+pub(crate) struct Notifications;
+
+impl Collector<Http<Alertmanager>> for Notifications {
+    const HAS_NAMESPACES: bool = true;
+    const KINDS: &[&str] = &["Alert"];
+    const STANDS_FOR: &[&str] = &["get_active_alerts"];
+
+    async fn survey(server: &Http<Alertmanager>, scope: &Scope) -> Result<Survey> {
+        let observations = firing(scope, &alertmanager::all(server).await?);
+        Ok(Survey { observations, ..Survey::at(server.now().as_second()) })
+    }
+
+    async fn record(server: &Http<Alertmanager>, scope: &Scope) -> Result<Recorded> {
+        server.record::<Self>(scope).await
+    }
+}
+
+/// No check reads logs from Loki. That it does not answer is still worth knowing in an incident.
+pub(crate) struct Logs;
+
+impl Collector<Http<Loki>> for Logs {
+    const HAS_NAMESPACES: bool = false;
+    const STANDS_FOR: &[&str] = &["get_loki_labels"];
+
+    async fn survey(server: &Http<Loki>, _: &Scope) -> Result<Survey> {
+        GetLokiLabels {}.read(server).await.map(|_| Survey::at(server.now().as_second()))
+    }
+
+    async fn record(server: &Http<Loki>, scope: &Scope) -> Result<Recorded> {
+        server.record::<Self>(scope).await
+    }
+}

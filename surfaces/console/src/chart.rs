@@ -1,0 +1,48 @@
+//! A chart, as SVG.
+
+use std::fmt::Write;
+
+use askama::Template;
+use orrery_core::chart::{self, Chart, Line};
+
+use crate::parts::when;
+
+const WIDTH: f64 = 600.0;
+const HEIGHT: f64 = 160.0;
+
+#[derive(Template)]
+#[template(path = "parts/chart.html")]
+pub(crate) struct Plot<'a> {
+    chart: &'a Chart,
+    low: f64,
+    high: f64,
+}
+
+impl<'a> Plot<'a> {
+    pub(crate) fn of(chart: &'a Chart) -> Self {
+        // An axis that leaves out zero makes noise look like an event.
+        let (low, high) = chart::range(chart.lines.iter().flat_map(|line| &line.points).chain([&Some(0.0)]))
+            .unwrap_or_default();
+        Self { chart, low, high: if high > low { high } else { low + 1.0 } }
+    }
+
+    /// From the top down.
+    fn ticks(&self) -> [String; 3] {
+        [self.high, self.low.midpoint(self.high), self.low].map(chart::short)
+    }
+
+    /// A gap lifts the pen, and a point between two gaps is a dot.
+    fn path(&self, line: &Line) -> String {
+        let (mut path, mut is_down) = (String::new(), false);
+        for (place, point) in line.points.iter().enumerate() {
+            if let Some(value) = point {
+                let x = place as f64 / (line.points.len() - 1).max(1) as f64 * WIDTH;
+                let y = (self.high - value) / (self.high - self.low) * HEIGHT;
+                let _ =
+                    if is_down { write!(path, "L{x:.1} {y:.1}") } else { write!(path, "M{x:.1} {y:.1}h0") };
+            }
+            is_down = point.is_some();
+        }
+        path
+    }
+}

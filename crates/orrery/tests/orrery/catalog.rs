@@ -157,6 +157,6 @@ async fn stored_edits_that_no_longer_fit_switch_nothing_back_on_and_the_environm
     assert_has!(view["problems"], "Agent finder: tracker.find matches no tool", "tracker matches nothing");
     assert_eq!(column(&admin.get("/me").await.1["specialists"], "key"), ["ops_journal"]);
     assert_eq!(save(&admin, 1, &[], &[]).await.0, 200);
-    assert_eq!(column(&admin.get("/me").await.1["specialists"], "key"), ["k8s"]);
+    assert_eq!(column(&admin.get("/me").await.1["specialists"], "key"), ["k8s", "ops_journal"]);
     drop(server);
 }

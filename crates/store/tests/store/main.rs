@@ -4,6 +4,7 @@
 
 mod actions;
 mod catalog;
+mod journal;
 mod record;
 mod sessions;
 

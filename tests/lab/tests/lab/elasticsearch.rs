@@ -118,7 +118,14 @@ async fn a_yellow_index_a_block_and_a_failed_shard_are_each_found_and_mended() {
             .code,
         3
     );
-    assert_eq!(lab.change("set_index_replicas", fix["args"].clone()).await["level"], "destructive");
+    let raised = lab.triage(" --fix").await["actions"].take();
+    let own = raised.as_array().unwrap().iter().find(|action| action["args"] == fix["args"]).unwrap();
+    assert_eq!(lab.apply(own).await["level"], "destructive");
+    assert_has!(
+        lab.read("load_memory", json!({"query": "yellow index"})).await["fixes_that_worked"],
+        "is yellow",
+        "from 1 to 0"
+    );
     assert_eq!(
         (setting(&index, "index.number_of_replicas").await, finding_about(&lab, &index).await),
         (json!("0"), None)

@@ -28,6 +28,8 @@ pub fn moment(text: &str, now: Timestamp) -> Result<Timestamp, ToolError> {
     {
         "" => Some(now),
         ahead if ahead.starts_with('+') => None,
+        // It could be a date, a year or seconds.
+        bare if bare.ends_with(|letter: char| letter.is_ascii_digit()) => None,
         span => {
             Timestamp::from_millisecond(now.as_millisecond().checked_sub((seconds(span)? * 1e3) as i64)?).ok()
         }
@@ -51,6 +53,8 @@ mod tests {
         for text in "2030-01-02T03:04:05Z|2030-01-02T04:04:05+01:00|1893553445|1893553445000|1893553445000000000|now-1h|now - 60m|-1h|1h ago".split('|') {
             assert_eq!(moment(text, now).map(|at| at.as_second()), Ok(1_893_553_445), "{text}");
         }
-        assert!(["yesterday", "now+1h", "1e400", "NaN"].iter().all(|text| moment(text, now).is_err()));
+        assert!(
+            ["yesterday", "now+1h", "1e400", "NaN", "20270102"].iter().all(|text| moment(text, now).is_err())
+        );
     }
 }

@@ -58,6 +58,9 @@ pub struct JoinKey {
     pub link: Evidence,
 }
 
+/// What two systems both know a thing by, such as an alert's labels.
+pub type Marks = std::collections::BTreeSet<String>;
+
 /// One check's account of one fault.
 #[derive(Debug, Clone)]
 pub struct Observation {
@@ -74,12 +77,26 @@ pub struct Observation {
     pub fix: Option<Call>,
     /// Where nothing else explains it, it is told together with the others of this group.
     pub group: Option<Target>,
+    /// It is dropped if some survey speaks for a thing that has all these marks.
+    pub hearsay: Option<Marks>,
 }
 
 impl Observation {
     pub fn new(check: &'static str, severity: Severity, cause: Target, title: String) -> Self {
         let (affected, evidence, leads) = Default::default();
-        Self { check, severity, cause, title, affected, evidence, leads, since: None, fix: None, group: None }
+        Self {
+            check,
+            severity,
+            cause,
+            title,
+            affected,
+            evidence,
+            leads,
+            since: None,
+            fix: None,
+            group: None,
+            hearsay: None,
+        }
     }
 
     #[must_use]
@@ -108,6 +125,8 @@ pub struct Survey {
     pub now: Option<i64>,
     pub observations: Vec<Observation>,
     pub keys: Vec<JoinKey>,
+    /// The things, faulty or not, on which its word stands over any other system's.
+    pub spoken_for: Vec<Marks>,
     pub holes: Vec<Hole>,
 }
 

@@ -54,7 +54,7 @@ impl Targets {
             all.kafka.add_configured(name.unwrap_or(MAIN), &KafkaSettings::read(source)?, exchange.clone())
         })?;
         estate.each("docker", Keys::of("DOCKER_", DockerSettings::DECLARED), |name, source| {
-            Docker::add_configured(&mut all.docker, name.unwrap_or(MAIN), source)
+            Docker::add_configured(&mut all.docker, name, source)
         })?;
         all.observability.prometheus = over_http(&estate, Prometheus::DECLARED)?;
         all.observability.alertmanager = over_http(&estate, Alertmanager::DECLARED)?;

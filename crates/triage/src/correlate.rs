@@ -8,12 +8,27 @@ use std::{
 use indexmap::{IndexMap, IndexSet};
 use orrery_core::{
     Object, Target,
-    survey::{Evidence, JoinKey, Lead, Observation, Severity},
+    survey::{Evidence, JoinKey, Lead, Marks, Observation, Severity},
 };
 
 /// A symptom that began this long before a fault is not that fault's doing.
 const PRECEDES_SECONDS: i64 = 6 * 3600;
 const MOST_EVIDENCE: usize = 16;
+
+pub(crate) fn drop_hearsay(observations: &mut Vec<Observation>, spoken_for: &[Marks]) {
+    let mut bearers = HashMap::<_, Vec<_>>::new();
+    spoken_for
+        .iter()
+        .for_each(|thing| thing.iter().for_each(|mark| bearers.entry(mark).or_default().push(thing)));
+    let is_spoken_for = |marks: &Marks| {
+        let fewest = marks
+            .iter()
+            .map(|mark| bearers.get(mark).map_or(&[][..], Vec::as_slice))
+            .min_by_key(|things| things.len());
+        fewest.unwrap_or_default().iter().any(|thing| thing.is_superset(marks))
+    };
+    observations.retain(|observation| !observation.hearsay.as_ref().is_some_and(is_spoken_for));
+}
 
 /// One observation for each root cause, holding everything that follows from it.
 pub(crate) fn correlate(observations: Vec<Observation>, keys: &[JoinKey]) -> Vec<Observation> {

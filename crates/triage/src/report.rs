@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::correlate::correlate;
+use crate::correlate::{correlate, drop_hearsay};
 
 /// A finding older than this ranks below newer ones.
 const CHRONIC_SECONDS: i64 = 24 * 3600;
@@ -150,6 +150,7 @@ impl Report {
                     all.now = all.now.max(survey.now);
                     all.observations.extend(survey.observations);
                     all.keys.extend(survey.keys);
+                    all.spoken_for.extend(survey.spoken_for);
                     all.holes.extend(survey.holes);
                     systems_checked.push(scope.system);
                 }
@@ -159,6 +160,7 @@ impl Report {
         systems_checked.dedup();
         let at = all.now.unwrap_or_else(|| jiff::Timestamp::now().as_second());
 
+        drop_hearsay(&mut all.observations, &all.spoken_for);
         let faults =
             correlate(all.observations, &all.keys).into_iter().map(|fault| Finding::new(fault, at, memory));
         let (muted, mut findings): (Vec<_>, Vec<_>) =

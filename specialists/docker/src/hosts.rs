@@ -26,16 +26,17 @@ settings! {
 }
 
 impl Docker {
-    /// Adds the host that `source` describes, if it describes one.
+    /// Adds the host that `source` describes, if it describes one. One with a `name` must.
     pub fn add_configured(
         hosts: &mut Targets<Self>,
-        name: &str,
+        name: Option<&str>,
         source: &Source,
     ) -> Result<(), SettingError> {
         let DockerSettings { host, certificates, verify } = DockerSettings::read(source)?;
         let host = host
             .or_else(|| Path::new(LOCAL_SOCKET).exists().then(|| format!("unix://{LOCAL_SOCKET}")))
             .unwrap_or_default();
+        let wrong = || SettingError::new("DOCKER_HOST", "takes unix://PATH or tcp://HOST:PORT");
         let (url, options) = match (host.split_once("://"), certificates) {
             (Some(("unix", path)), _) => {
                 ("http://localhost".into(), Options { socket: Some(path.into()), ..Options::default() })
@@ -45,18 +46,17 @@ impl Docker {
                 return Err(SettingError::new("DOCKER_TLS_VERIFY", "needs DOCKER_CERT_PATH"));
             }
             (Some(("tcp", address)), None) => (format!("http://{address}"), Options::default()),
+            _ if name.is_some() => return Err(wrong()),
             // The variable is Docker's, so a value that only Docker can use leaves this specialist off.
             _ => return Ok(()),
         };
-        let url: Url = url
-            .parse()
-            .map_err(|_| SettingError::new("DOCKER_HOST", "takes unix://PATH, tcp://HOST:PORT or none"))?;
+        let url: Url = url.parse().map_err(|_| wrong())?;
         let live = Live {
             endpoint: Endpoint::with(url, options),
             headers: Default::default(),
             timeout: timeout(source)?,
         };
-        hosts.add(ClusterRef::live(name, &host), live);
+        hosts.add(ClusterRef::live(name.unwrap_or("main"), &host), live);
         Ok(())
     }
 }

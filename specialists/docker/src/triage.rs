@@ -2,7 +2,7 @@
 
 use futures::{StreamExt, TryStreamExt, stream};
 use orrery_core::{
-    Call, digest,
+    Call, Target, digest,
     survey::{Collector, Evidence, JoinKey, Observation, Recorded, Scope, Severity, Survey},
 };
 
@@ -14,19 +14,21 @@ use crate::{
 
 const AT_ONCE: usize = 8;
 const LOOPING_RESTARTS: u64 = 3;
-/// A container that has stayed up this long is out of its loop.
-const SETTLED_SECONDS: i64 = 120;
-/// One that ended longer ago is a leftover, unless it is a service.
+/// So many restarts are no wait for a database at boot.
+const CHRONIC_RESTARTS: u64 = 10;
+/// A container that has stayed up this long is out of its trouble.
+const SETTLED_SECONDS: i64 = 600;
+/// One that ended longer ago is a leftover. A service gets a week.
 const RECENT_SECONDS: i64 = 24 * 3600;
 
 /// A list does not show restarts or memory kills, so those that may have them are inspected.
 fn is_suspect(listed: &Value) -> bool {
     let status = string(&listed["Status"]);
     containers::problem(listed).is_some()
-        || ["second", "About a minute", "Exited (137)"].iter().any(|sign| status.contains(sign))
+        || ["second", "minute", "Exited (137)"].iter().any(|sign| status.contains(sign))
 }
 
-fn judge(scope: &Scope, container: &Value, now: i64) -> Option<Observation> {
+fn judge(place: &dyn Fn(Object) -> Target, container: &Value, now: i64) -> Option<Observation> {
     let (name, state, labels) = (
         string(&container["Name"]).trim_start_matches('/'),
         &container["State"],
@@ -36,19 +38,23 @@ fn judge(scope: &Scope, container: &Value, now: i64) -> Option<Observation> {
         (string(&state["Status"]), state["ExitCode"].as_i64()?, container["RestartCount"].as_u64()?);
     let is_within = |time: &str, span| seconds(&state[time]).is_some_and(|then| now - then < span);
     let is_service = labels[PROJECT].is_string() && labels["com.docker.compose.oneoff"] != "True";
-    let has_crashed = matches!(status, "exited" | "dead") && !CALM_EXITS.contains(&code);
+    let is_current = match status {
+        "running" => restarts > 0 && is_within("StartedAt", SETTLED_SECONDS),
+        _ => is_within("FinishedAt", if is_service { 7 * RECENT_SECONDS } else { RECENT_SECONDS }),
+    };
+    let has_crashed = is_current && matches!(status, "exited" | "dead") && !CALM_EXITS.contains(&code);
+    let is_hourly =
+        seconds(&container["Created"]).is_some_and(|created| now - created < restarts.cast_signed() * 3600);
     let is_looping = match status {
         "restarting" => code != 0 || restarts >= LOOPING_RESTARTS,
-        "running" => restarts >= LOOPING_RESTARTS && is_within("StartedAt", SETTLED_SECONDS),
-        _ => has_crashed && restarts >= LOOPING_RESTARTS && is_within("FinishedAt", RECENT_SECONDS),
+        "running" if restarts >= CHRONIC_RESTARTS => is_current && is_hourly,
+        "running" => restarts >= LOOPING_RESTARTS && is_within("StartedAt", 10),
+        _ => has_crashed && restarts >= LOOPING_RESTARTS,
     };
     let fault = |check, severity, title| {
-        Observation::new(check, severity, scope.target(Object::named("Container", name)), title)
+        Observation::new(check, severity, place(Object::named("Container", name)), title)
     };
-    if state["OOMKilled"] == true
-        && status != "running"
-        && (is_service || is_within("FinishedAt", RECENT_SECONDS))
-    {
+    if state["OOMKilled"] == true && is_current {
         let limit =
             size(&container["HostConfig"]["Memory"]).filter(|_| container["HostConfig"]["Memory"] != 0);
         let limit = limit.map_or_else(|| "the host ran out".into(), |limit| format!("its limit is {limit}"));
@@ -95,7 +101,8 @@ fn judge(scope: &Scope, container: &Value, now: i64) -> Option<Observation> {
 async fn examine(engine: &Engine, scope: &Scope, id: String) -> Result<Option<Observation>> {
     let container =
         scope.as_tool("inspect_container", engine.find::<Value>(containers::request(&id, "json"))).await?;
-    let Some(fault) = container.and_then(|container| judge(scope, &container, engine.now().as_second()))
+    let Some(fault) = container
+        .and_then(|container| judge(&|object| scope.target(object), &container, engine.now().as_second()))
     else {
         return Ok(None);
     };
@@ -152,5 +159,39 @@ impl Collector<Engine> for Triage {
 
     async fn record(engine: &Engine, scope: &Scope) -> Result<Recorded> {
         engine.record::<Self>(scope).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_loop_goes_by_its_rate_and_a_crash_by_its_age() {
+        const NOW: i64 = 100_000_000;
+        let check = |status: &str, restarts: u32, ago: i64| {
+            let state =
+                json!({"Status": status, "ExitCode": 1, "StartedAt": NOW - ago, "FinishedAt": NOW - ago});
+            let container = json!({"Name": "/a", "Created": NOW - 86_400, "RestartCount": restarts, "State": state, "Config": {"Labels": {PROJECT: "p"}}});
+            judge(
+                &|object| Target { system: "docker".into(), cluster: "main".into(), object },
+                &container,
+                NOW,
+            )
+            .map(|fault| fault.check)
+        };
+        assert_eq!(
+            [check("running", 400, 180), check("exited", 0, 3600)],
+            [Some("docker.restart_loop"), Some("docker.crashed_service")]
+        );
+        assert_eq!(
+            [
+                check("running", 3, 40),
+                check("running", 400, 900),
+                check("running", 12, 180),
+                check("exited", 0, 173 * 86_400)
+            ],
+            [None; 4]
+        );
     }
 }

@@ -50,13 +50,14 @@ impl Read<Server> for Search {
     }
 
     async fn read(&self, server: &Server) -> Result<Value> {
-        if self.size > MOST_HITS {
+        let mut body = body(&self.query)?;
+        let size = body["size"].as_u64().filter(|_| self.size == ten()).unwrap_or(self.size.into());
+        if size > MOST_HITS.into() {
             return Err(ToolError::Invalid(format!(
                 "size takes up to {MOST_HITS}. Narrow the query, or aggregate."
             )));
         }
-        let mut body = body(&self.query)?;
-        body["size"] = self.size.into();
+        body["size"] = size.into();
         let as_json = self.sort.as_deref().and_then(|sort| serde_json::from_str::<Value>(sort).ok());
         let request =
             self.index.at("_search").with_some("sort", self.sort.as_ref().filter(|_| as_json.is_none()));
@@ -65,11 +66,11 @@ impl Read<Server> for Search {
         }
         let found: Value = server.get(request.json(body)).await?;
         let hit = |hit: &Value| {
-            let names = ["_index", "_id"].map(|key| (key, hit[key].clone()));
+            let names = ["_index", "_id", "fields", "highlight", "inner_hits"]
+                .into_iter()
+                .filter_map(|key| Some((key, hit.get(key)?.clone())));
             Value::from_iter(
-                names
-                    .into_iter()
-                    .chain(fields(&hit["_source"]).map(|(key, value)| (key.as_str(), value.clone()))),
+                names.chain(fields(&hit["_source"]).map(|(key, value)| (key.as_str(), value.clone()))),
             )
         };
         let total = &found["hits"]["total"];

@@ -26,7 +26,23 @@ const FLOOD_BLOCK: &str = "12";
 
 struct Unassigned {
     shard: Value,
-    explanation: Option<Explanation>,
+    /// Only the first few are asked about.
+    explanation: Option<Result<Explanation>>,
+}
+
+impl Unassigned {
+    /// Its recovery is throttled, or waits a minute for a node that is restarting.
+    fn is_on_its_way(&self) -> Option<bool> {
+        Some(match self.explanation.as_ref()? {
+            Ok(Explanation(told)) => {
+                matches!(
+                    string(&told["can_allocate"]),
+                    "yes" | "throttled" | "awaiting_info" | "allocation_delayed"
+                ) || told["current_state"] != "unassigned"
+            }
+            Err(error) => matches!(error, ToolError::NotFound(_)),
+        })
+    }
 }
 
 /// The gravest unassigned shard of each index.
@@ -37,16 +53,17 @@ async fn read_unassigned(server: &Server, scope: &Scope, health: &Value) -> Resu
     let (mut shards, mut seen) = (shards::unassigned(server).await?, HashSet::new());
     shards.retain(|shard| seen.insert(shard["index"].clone()));
     let explain = async |(position, shard): (usize, Value)| {
-        let asked = Explanation::of(
-            server,
-            string(&shard["index"]),
-            number(&shard["shard"]).unwrap_or(0),
-            shard["prirep"] == "p",
-        );
+        let asked = || {
+            Explanation::of(
+                server,
+                string(&shard["index"]),
+                number(&shard["shard"]).unwrap_or(0),
+                shard["prirep"] == "p",
+            )
+        };
         let explanation = if position < MOST_EXPLAINED {
-            scope.as_tool("explain_shard_allocation", asked).await.ok()
+            Some(scope.as_tool("explain_shard_allocation", asked()).await)
         } else {
-            drop(asked);
             None
         };
         Unassigned { shard, explanation }
@@ -63,21 +80,28 @@ fn index(scope: &Scope, name: &str) -> orrery_core::Target {
 }
 
 fn unassigned(scope: &Scope, all: &[Unassigned], data_nodes: u32) -> Vec<Observation> {
+    // One that was not asked about is taken to be like the last that was, and that has its reason.
+    let like = |shard: &Value| {
+        let alike = all
+            .iter()
+            .take(MOST_EXPLAINED)
+            .rfind(|other| other.shard["unassigned.reason"] == shard["unassigned.reason"]);
+        alike?.is_on_its_way()
+    };
+    let stuck: Vec<_> =
+        all.iter().filter(|one| one.is_on_its_way().or_else(|| like(&one.shard)) != Some(true)).collect();
+    let primaries = stuck.iter().filter(|one| one.shard["prirep"] == "p").count();
     let observe = |Unassigned { shard, explanation }: &Unassigned| {
         let (name, is_primary) = (string(&shard["index"]), shard["prirep"] == "p");
-        let told = explanation.as_ref().map_or(&Value::Null, |explanation| &explanation.0);
-        // These are on their way: recovery is throttled, or waits a minute for a node that is restarting.
-        let is_passing = matches!(
-            string(&told["can_allocate"]),
-            "yes" | "throttled" | "awaiting_info" | "allocation_delayed"
-        );
-        if is_passing || told["current_state"].as_str().is_some_and(|state| state != "unassigned") {
-            return None;
-        }
-        let refusals = explanation.as_ref().map(Explanation::refusals).unwrap_or_default();
-        let lacks_nodes = refusals.keys().eq(["same_shard"].iter());
+        let explanation = explanation.as_ref().and_then(|asked| asked.as_ref().ok());
+        let told = explanation.map_or(&Value::Null, |explanation| &explanation.0);
+        let refusals = explanation.map(Explanation::refusals).unwrap_or_default();
+        // Fewer replicas would hide that, and leave the data with no copy when the node is back.
+        let lost_its_node = matches!(string(&shard["unassigned.reason"]), "NODE_LEFT" | "NODE_RESTARTING");
+        let lacks_nodes = !lost_its_node && refusals.keys().eq(["same_shard"].iter());
         let why = match refusals.iter().find(|(decider, _)| **decider != "same_shard") {
             Some((_, (why, _))) => (*why).into(),
+            None if lost_its_node => "a node that held it has left the cluster".into(),
             None if lacks_nodes => format!("it wants more copies than there are data nodes ({data_nodes})"),
             None => {
                 told["allocate_explanation"].as_str().unwrap_or(string(&shard["unassigned.reason"])).into()
@@ -115,11 +139,11 @@ fn unassigned(scope: &Scope, all: &[Unassigned], data_nodes: u32) -> Vec<Observa
             }),
         };
         let is_one_of_many =
-            all.iter().filter(|other| other.shard["prirep"] == shard["prirep"]).nth(MOST_APART).is_some();
+            lost_its_node || MOST_APART < if is_primary { primaries } else { stuck.len() - primaries };
         fault.group = is_one_of_many.then(|| scope.target(Object::named("Indices", colour)));
-        Some(fault)
+        fault
     };
-    all.iter().filter_map(observe).collect()
+    stuck.iter().copied().map(observe).collect()
 }
 
 fn disks(scope: &Scope, full: &[FullNode], state: &Value) -> Vec<Observation> {
@@ -236,6 +260,12 @@ impl Collector<Server> for Triage {
             number(&health["number_of_data_nodes"]).unwrap_or(0) as u32,
         );
         survey.check(scope, "shards", &shards, |shards| unassigned(scope, shards, data_nodes));
+        let refused = shards
+            .iter()
+            .flatten()
+            .filter(|one| one.is_on_its_way() == Some(false))
+            .find_map(|one| one.explanation.as_ref()?.as_ref().err());
+        survey.holes.extend(refused.map(|why| scope.hole("why shards are unassigned", why)));
         survey.check(scope, "disks", &space, |(full, state)| disks(scope, full, state));
         survey
             .check(scope, "lifecycles", &progress, |rows| stuck(scope, rows.as_deref().unwrap_or_default()));

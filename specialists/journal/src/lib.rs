@@ -13,8 +13,8 @@ pub use self::runbooks::Runbooks;
 
 const NOTES: &str = "note noted jot journal record remember preference prefer default saved save handover handoff shift \
     recap summary summarize session bookmark link url share team dashboard";
-const MEMORY: &str = "runbook playbook doc docs documented wiki procedure sop guide step escalation escalate how before \
-    previously earlier last remember recall conclude seen happened again fixed similar incident";
+const MEMORY: &str =
+    "before previously earlier last remember recall conclude seen happened again fixed similar incident";
 
 pub fn specialist(store: Store, runbooks: Runbooks) -> Specialist {
     Specialist::new(
@@ -22,6 +22,8 @@ pub fn specialist(store: Store, runbooks: Runbooks) -> Specialist {
         "Journal",
         "Runbooks, earlier conversations and fixes, notes and bookmarks",
     )
+    .through(runbooks)
+    .read::<runbooks::SearchKnowledge>()
     .through(desk::Desks::new(store))
     .topic("", NOTES)
     .read::<notes::LogOperation>()
@@ -35,9 +37,7 @@ pub fn specialist(store: Store, runbooks: Runbooks) -> Specialist {
     .read::<bookmarks::ListTeamBookmarks>()
     .change::<bookmarks::AddTeamBookmark>()
     .change::<bookmarks::RemoveTeamBookmark>()
-    .topic("Cite a runbook by its file and section.", MEMORY)
+    .topic("", MEMORY)
     .read::<memory::LoadMemory>()
-    .through(runbooks)
-    .read::<runbooks::SearchKnowledge>()
     .build()
 }

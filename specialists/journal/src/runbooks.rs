@@ -175,16 +175,19 @@ fn split(file: &str, markdown: &str) -> Vec<Section> {
 }
 
 impl Section {
-    /// Whether most of some heading is in the query. One common word, such as "Pods", is not enough.
+    /// Whether most of some heading is in the query. One word is not enough, unless it is a name like OOMKilled.
     fn is_about(&self, asked: &HashSet<String>) -> bool {
         self.headings.iter().any(|heading| {
             let (said, unsaid): (Vec<_>, Vec<_>) = words(heading).partition(|word| asked.contains(word));
-            said.len() > unsaid.len() && said.concat().len() > 6
+            said.len() > unsaid.len()
+                && (said.len() > 1
+                    || heading.chars().skip(1).any(char::is_uppercase)
+                        && heading.contains(char::is_lowercase))
         })
     }
 }
 
-/// Searches the team's runbooks.
+/// Searches the team's runbooks. Cite the file and section.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct SearchKnowledge {
     query: String,
@@ -212,6 +215,19 @@ impl Read<Arc<Library>> for SearchKnowledge {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_systems_name_does_not_make_a_section_about_each_of_its_faults() {
+        let asked = words("elasticsearch.unassigned_shards Index logs is yellow, OOMKilled").collect();
+        let sections = split(
+            "a.md",
+            "# Elasticsearch\n## Deleting an index\nx\n## Unassigned shards\nx\n## OOMKilled\nx",
+        );
+        assert_eq!(
+            sections.iter().map(|section| section.is_about(&asked)).collect::<Vec<_>>(),
+            [false, true, true]
+        );
+    }
 
     #[test]
     fn only_real_headings_split_and_each_section_knows_those_above_it() {

@@ -2,6 +2,7 @@
 
 mod alertmanager;
 mod alerts;
+mod change;
 mod loki;
 mod prelude;
 mod prometheus;
@@ -9,7 +10,7 @@ mod series;
 mod silences;
 mod triage;
 
-use orrery_core::{Connector, Specialist};
+use orrery_core::Specialist;
 use orrery_net::{
     http_settings,
     target::{Service, Tape, Targets},
@@ -64,9 +65,7 @@ const METRICS: &str = "prometheus prom promql metric grafana graph plot chart ra
 const LOGS: &str = "loki logql log logged logging grep stacktrace traceback panic trace stream label";
 
 pub fn specialist(Clusters { prometheus, alertmanager, loki }: Clusters) -> Specialist {
-    // Only Alertmanager knows what is silenced, so triage takes its word where it has it.
-    let has_alertmanager = !alertmanager.clusters().is_empty();
-    let metrics = Specialist::new(
+    Specialist::new(
         "observability",
         "Observability",
         "Prometheus metrics, alerts and silences, Loki logs",
@@ -90,12 +89,8 @@ pub fn specialist(Clusters { prometheus, alertmanager, loki }: Clusters) -> Spec
     .read::<prometheus::QueryPrometheusRange>()
     .read::<prometheus::ListPrometheusMetrics>()
     .read::<prometheus::GetPrometheusMetadata>()
-    .probe::<prometheus::GetPrometheusTargets>();
-    let metrics = match has_alertmanager {
-        true => metrics.collector::<triage::Scraping<false>>(),
-        false => metrics.collector::<triage::Scraping<true>>(),
-    };
-    metrics
+    .probe::<prometheus::GetPrometheusTargets>()
+.collector::<triage::Scraping>()
         .through(loki)
         .topic("Loki: find the labels before you query. A large limit is fine, since lines are folded into patterns.", LOGS)
         .probe::<loki::GetLokiLabels>()

@@ -6,12 +6,14 @@ use orrery_core::{
 };
 use serde_json::value::RawValue;
 
-use crate::prelude::*;
+use crate::{change, prelude::*};
 
-const LINES_DRAWN: usize = 8;
+const LINES_DRAWN: usize = 6;
 const POINTS_DRAWN: usize = 240;
 /// Among fewer series than this, none is an outlier.
 const CROWD: usize = 8;
+/// Of more series than this, a digest may show only the highest.
+const MANY: usize = 30;
 
 #[derive(Default, Deserialize)]
 pub(crate) struct Data<'a> {
@@ -40,7 +42,7 @@ fn number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
-fn median(mut numbers: Vec<f64>) -> Option<f64> {
+pub(crate) fn median(mut numbers: Vec<f64>) -> Option<f64> {
     let middle = numbers.len().checked_sub(1)? / 2;
     Some(*numbers.select_nth_unstable_by(middle, f64::total_cmp).1)
 }
@@ -88,8 +90,15 @@ pub(crate) fn instant(all: &[Series<'_>]) -> Value {
             ("problem", value.and_then(&judge).into()),
         ])
     });
-    let mut result = listing("series", rows.collect());
-    result["shared_labels"] = shared.into();
+    let (rows, mut result) = (rows.map(dense).collect::<Vec<_>>(), json!({"shared_labels": shared}));
+    if rows.len() > MANY {
+        let alike: Vec<_> = rows.chunk_by(|a, b| a["value"] == b["value"]).take(CROWD + 1).collect();
+        let counts = alike.iter().map(|alike| (orrery_core::layout::cell(&alike[0]["value"]), alike.len()));
+        result["by_value"] = (alike.len() <= CROWD).then(|| counts.collect::<Value>()).into();
+        result["median"] = rows[rows.len() / 2]["value"].clone();
+        result["lowest"] = rows.iter().rev().take(CROWD).cloned().collect();
+    }
+    (result["count"], result["series"]) = (rows.len().into(), orrery_core::layout::table(rows));
     dense(result)
 }
 
@@ -134,63 +143,18 @@ impl Grid {
     }
 }
 
-/// What happened to a series, with how much that matters beside the others.
-fn change(samples: &[(f64, f64)], grid: Grid) -> Option<(f64, String)> {
-    let (&(first, _), &(last, _)) = (samples.first()?, samples.last()?);
-    let when = |at: f64| clock::shown(at as i64);
-    // Measured from the first value, so that large numbers lose no precision in their squares.
-    let (base, count) = (samples[0].1, samples.len() as f64);
-    let (sum, squares) = samples.iter().fold((0.0, 0.0), |(sum, squares), (_, value)| {
-        (sum + value - base, squares + (value - base).powi(2))
-    });
-    let variation = squares - sum * sum / count;
-    let weight = |from: f64, to: f64| (to - from).abs() / from.abs().max(to.abs());
-
-    // The one split into two levels that explains most of the variation.
-    let (mut before, mut best) = (0.0, (0.0, 0, 0.0, 0.0));
-    for (split, (_, value)) in (1..samples.len()).zip(samples) {
-        before += value - base;
-        let (left, right) = (split as f64, count - split as f64);
-        let (from, to) = (before / left, (sum - before) / right);
-        let explained = (to - from).powi(2) * left * right / count;
-        if explained > best.0 {
-            best = (explained, split, from + base, to + base);
-        }
-    }
-    let (explained, split, from, to) = best;
-    // A steady slope explains three quarters.
-    if samples.len() >= 6 && explained > 0.8 * variation && weight(from, to) > 0.1 {
-        let way = if to > from { "rose" } else { "fell" };
-        return Some((
-            weight(from, to),
-            format!("{way} from {} to {} at {}", short(from), short(to), when(samples[split].0)),
-        ));
-    }
-    let usual = median(samples.iter().map(|(_, value)| *value).collect())?;
-    let spread = median(samples.iter().map(|(_, value)| (value - usual).abs()).collect())?;
-    let &(at, peak) = samples.iter().max_by(|a, b| (a.1 - usual).abs().total_cmp(&(b.1 - usual).abs()))?;
-    let slack = (3.0 * grid.step).max((grid.end - grid.start) / 20.0);
-    if samples.len() >= 6 && (peak - usual).abs() > 10.0 * spread && weight(usual, peak) > 0.3 {
-        let way = if peak > usual { "spiked" } else { "dipped" };
-        Some((
-            weight(usual, peak) * 0.9,
-            format!("{way} from {} to {} at {}", short(usual), short(peak), when(at)),
-        ))
-    } else if grid.end - last > slack {
-        Some((0.5, format!("stopped at {}", when(last))))
-    } else {
-        (first - grid.start > slack).then(|| (0.05, format!("began at {}", when(first))))
-    }
-}
-
 /// A summary of each series, those that changed most first, and a chart of the first few.
 pub(crate) fn over_time(query: &str, all: &[Series<'_>], grid: Grid) -> Value {
     let (shared, names) = names(all);
+    // That all began at once says nothing of any.
+    let earliest = all.iter().filter_map(|series| Some(series.values.first()?.0)).reduce(f64::min);
+    let watched = Grid { start: earliest.filter(|_| all.len() > 1).unwrap_or(grid.start), ..grid };
     let summaries = all.iter().zip(names).map(|(series, name)| {
         let samples: Vec<_> =
-            series.values.iter().filter_map(|(at, value)| Some((*at, number(value)?))).collect();
-        let values = || samples.iter().map(|(_, value)| *value);
-        let mean = values().sum::<f64>() / samples.len() as f64;
+            series.values.iter().filter_map(|(at, value)| Some((*at, value.parse().ok()?))).collect();
+        let values =
+            || samples.iter().map(|(_, value): &(f64, f64)| *value).filter(|value| value.is_finite());
+        let mean = values().sum::<f64>() / values().count() as f64;
         let figures = [
             values().next(),
             values().reduce(f64::min),
@@ -198,7 +162,7 @@ pub(crate) fn over_time(query: &str, all: &[Series<'_>], grid: Grid) -> Value {
             values().reduce(f64::max),
             values().next_back(),
         ];
-        (series, name, change(&samples, grid), mean, figures)
+        (series, name, change::tell(&samples, watched), mean, figures)
     });
     let mut summaries: Vec<_> = summaries.collect();
     let judge = outliers(
@@ -248,30 +212,17 @@ pub(crate) fn over_time(query: &str, all: &[Series<'_>], grid: Grid) -> Value {
 mod tests {
     use super::*;
 
-    fn told(value: impl Fn(f64) -> Option<f64>) -> Option<String> {
-        let noise = |at: f64| 1.0 + (at * 7.3).sin() / 50.0;
-        let samples: Vec<_> = (0..=100)
-            .map(|n| f64::from(n) * 60.0)
-            .filter_map(|at| Some((at, value(at)? * noise(at))))
-            .collect();
-        change(&samples, Grid { start: 0.0, end: 6000.0, step: 60.0 }).map(|(_, told)| told)
-    }
-
     #[test]
-    fn a_step_a_spike_and_an_end_are_dated_and_noise_or_a_slope_is_not() {
-        let has = |told: Option<String>, start: &str, end: &str| {
-            assert!(
-                told.as_ref().is_some_and(|told| told.starts_with(start) && told.ends_with(end)),
-                "{told:?}"
-            )
+    fn a_common_outage_shows_beside_the_highest_values() {
+        let series = |n| Series {
+            metric: [("pod".into(), format!("{n}"))].into(),
+            value: Some((0.0, if n < 250 { "0" } else { "1" })),
+            values: Vec::new(),
         };
-        has(told(|at| Some(if at < 3600.0 { 2.0 } else { 9.0 })), "rose from 2", "T01:00:00Z");
-        has(told(|at| Some(if at < 600.0 { 1e12 } else { 0.0 })), "fell from", "T00:10:00Z");
-        has(told(|at| Some(if at == 1200.0 { 50.0 } else { 1.0 })), "spiked from", "T00:20:00Z");
-        has(told(|at| (at <= 1800.0).then_some(1.0)), "stopped", "T00:30:00Z");
+        let told = orrery_core::digest::fit(&instant(&(0..1000).map(series).collect::<Vec<_>>()), 4000);
         assert_eq!(
-            [told(|_| Some(5.0)), told(|_| Some(0.0)), told(Some), told(|_| None)],
-            [None, None, None, None]
+            (&told["by_value"], &told["lowest"][0]["value"]),
+            (&json!({"1": 750, "0": 250}), &json!(0))
         );
     }
 

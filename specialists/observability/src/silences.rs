@@ -66,6 +66,7 @@ fn spelt_matchers(matchers: &[Matcher]) -> String {
 struct Silence {
     id: String,
     matchers: Vec<Matcher>,
+    starts_at: Timestamp,
     ends_at: Timestamp,
     created_by: String,
     comment: String,
@@ -112,7 +113,7 @@ impl Read<Server> for GetSilences {
     async fn read(&self, server: &Server) -> Result<Value> {
         let row = |one: &Silence| {
             let left = text::span(one.ends_at.as_second() - server.now().as_second());
-            json!({"id": one.id, "matchers": spelt_matchers(&one.matchers), "state": one.status["state"], "ends_in": left, "by": one.created_by, "comment": one.comment})
+            json!({"id": one.id, "matchers": spelt_matchers(&one.matchers), "state": one.status["state"], "starts": one.starts_at, "ends_in": left, "by": one.created_by, "comment": one.comment})
         };
         Ok(listing("silences", unexpired(server).await?.iter().map(row).collect()))
     }
@@ -200,14 +201,24 @@ impl Change<Server> for CreateSilence {
         };
         let (undo, count) =
             (DeleteSilence { silence_id: plan.tag.clone() }, text::count(all.len(), "firing alert"));
-        Ok(Proposal::new(format!("Silence {matchers} for {length}"), (), plan)
+        let is_real = |alert: &&Alert| alert.quiet() != Some("heartbeat");
+        let names: std::collections::HashSet<_> =
+            muted.iter().copied().filter(is_real).map(Alert::name).collect();
+        let mutes_all = names.len() > 1
+            && muted.iter().copied().filter(is_real).count() == all.iter().filter(is_real).count();
+        let proposal = Proposal::new(format!("Silence {matchers} for {length}"), (), plan)
             .diff(
                 &Value::Null,
                 &json!({"silence": {"matchers": matchers, "lasts": length, "comment": self.comment}}),
             )
             .impact([format!("It matches {} of {count}, and mutes any that match later.", muted.len())])
             .impact(listed("Mutes", &muted))
-            .undo(undo))
+            .undo(undo);
+        Ok(if mutes_all {
+            proposal.raise(Guard::Destructive, "mutes every alert that is firing")
+        } else {
+            proposal
+        })
     }
 
     async fn apply(
@@ -280,17 +291,23 @@ impl Change<Server> for DeleteSilence {
                 self.silence_id
             ))
         };
-        let Silence { id, matchers, ends_at, created_by, comment, .. } =
+        let Silence { id, matchers, starts_at, ends_at, created_by, comment, status } =
             named(server, &self.silence_id).await?.ok_or_else(gone)?;
         let all = alertmanager::all(server).await?;
         let freed: Vec<_> = all.iter().filter(|alert| alert.status.silenced_by == [id.as_str()]).collect();
         let (spelt, hours) =
             (spelt_matchers(&matchers), ends_at.duration_since(server.now()).as_secs_f64() / 3600.0);
-        Ok(Proposal::new(format!("End the silence of {spelt}"), (&id, &spelt, ends_at), id.clone())
-            .diff(&json!({"silence": {"matchers": spelt, "ends": ends_at, "by": created_by, "comment": comment}}), &Value::Null)
+        let proposal = Proposal::new(format!("End the silence of {spelt}"), (&id, &spelt, ends_at), id.clone())
+            .diff(&json!({"silence": {"matchers": spelt, "starts": starts_at, "ends": ends_at, "by": created_by, "comment": comment}}), &Value::Null)
             .impact([format!("{} will notify again.", text::count(freed.len(), "firing alert"))])
-            .impact(listed("Unmutes", &freed))
-            .undo(CreateSilence { matchers, duration_hours: ((hours * 100.0).ceil() / 100.0).clamp(0.01, LONGEST_HOURS), comment }))
+            .impact(listed("Unmutes", &freed));
+        let duration_hours = ((hours * 100.0).ceil() / 100.0).clamp(0.01, LONGEST_HOURS);
+        // A new silence starts at once, so it cannot stand in for one that is still to come.
+        Ok(if status["state"] == "active" {
+            proposal.undo(CreateSilence { matchers, duration_hours, comment })
+        } else {
+            proposal
+        })
     }
 
     async fn apply(&self, server: &Server, permit: &ApplyPermit, plans: Plans<String>) -> Result<String> {

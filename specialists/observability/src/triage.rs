@@ -1,6 +1,6 @@
 //! Alerts, dead targets and failing rules, each with leads to what its labels name.
 
-use orrery_core::survey::{Collector, Lead, Observation, Recorded, Scope, Severity, Survey};
+use orrery_core::survey::{Collector, Lead, Marks, Observation, Recorded, Scope, Severity, Survey};
 
 use crate::{
     Alertmanager, Loki, Prometheus, alertmanager,
@@ -24,9 +24,14 @@ const OBJECTS: &[(&str, &str, bool)] = &[
     ("index", "Index", false),
 ];
 
+/// A label as the exporter wrote it, before Prometheus put the exporter's own in its place.
+fn meant<'a>(labels: &'a Labels, name: &str) -> Option<&'a str> {
+    labels.get(&format!("exported_{name}")).or(labels.get(name)).map(String::as_str)
+}
+
 /// What some labels are about. An exporter's own pod and address are among them, so only the most specific count.
 fn leads(labels: &Labels) -> Vec<Lead> {
-    let label = |name: &str| labels.get(&format!("exported_{name}")).or(labels.get(name)).map(String::as_str);
+    let label = |name: &str| meant(labels, name);
     let namespace = label("namespace").or(label("kubernetes_namespace"));
     let named = |kind: &str, namespace: Option<&str>, name: &str| {
         Lead::Named(Object::named(kind, name).within(namespace.unwrap_or_default()))
@@ -64,21 +69,31 @@ fn leads(labels: &Labels) -> Vec<Lead> {
 
 fn is_wanted(scope: &Scope, labels: &Labels) -> bool {
     scope.namespaces.is_empty()
-        || labels.get("namespace").is_none_or(|namespace| scope.namespaces.contains(namespace))
+        || meant(labels, "namespace")
+            .is_none_or(|namespace| scope.namespaces.iter().any(|wanted| wanted == namespace))
 }
 
 fn scrape_target(labels: &Labels) -> Option<Object> {
     Some(Object::named("ScrapeTarget", &format!("{}/{}", labels.get("job")?, labels.get("instance")?)))
 }
 
-fn firing(scope: &Scope, alerts: &[Alert]) -> Vec<Observation> {
+fn marks(alert: &Alert) -> Marks {
+    alert.labels.iter().map(|(name, value)| format!("{name}={value}")).collect()
+}
+
+/// Only Alertmanager knows what is silenced, so an alert `from_prometheus` counts only if no Alertmanager has it.
+fn firing(scope: &Scope, alerts: &[Alert], from_prometheus: bool) -> Vec<Observation> {
     let loud = alerts.iter().filter(|alert| alert.quiet().is_none() && is_wanted(scope, &alert.labels));
     let observe = |alert: &Alert| {
         let (name, labels) = (alert.name(), alert.own_labels());
         let subject =
             OBJECTS.iter().map(|(label, ..)| *label).chain(["pod", "node", "topic", "service", "instance"]);
-        let subject = subject.map(|label| alert.label(label)).find(|value| !value.is_empty());
-        let target = |name: &str| scope.target(Object::named("Alert", name).within(alert.label("namespace")));
+        let subject = subject.filter_map(|label| meant(&alert.labels, label)).find(|value| !value.is_empty());
+        let target = |name: &str| {
+            scope.target(
+                Object::named("Alert", name).within(meant(&alert.labels, "namespace").unwrap_or_default()),
+            )
+        };
         let title = format!(
             "Alert {name} is firing{}",
             alert.summary().map(|summary| format!(": {summary}")).unwrap_or_default()
@@ -87,6 +102,7 @@ fn firing(scope: &Scope, alerts: &[Alert]) -> Vec<Observation> {
         let mut fault = Observation::new("observability.alert", alert.severity(), target(&own), title)
             .with(format!("labels of {name}"), labels);
         (fault.since, fault.group) = (alert.starts_at.map(|at| at.as_second()), Some(target(name)));
+        fault.hearsay = from_prometheus.then(|| marks(alert));
         fault.leads =
             leads(&alert.labels).into_iter().chain(scrape_target(&alert.labels).map(Lead::Named)).collect();
         fault
@@ -124,10 +140,9 @@ fn failing(scope: &Scope, groups: &[RuleGroup]) -> Vec<Observation> {
     failing.collect()
 }
 
-/// `ALERTS` has it read the alerts too.
-pub(crate) struct Scraping<const ALERTS: bool>;
+pub(crate) struct Scraping;
 
-impl<const ALERTS: bool> Collector<Http<Prometheus>> for Scraping<ALERTS> {
+impl Collector<Http<Prometheus>> for Scraping {
     const HAS_NAMESPACES: bool = true;
     const KINDS: &[&str] = &["Alert", "Rule", "ScrapeTarget"];
     const STANDS_FOR: &[&str] = &["get_prometheus_targets", "get_prometheus_rules", "get_prometheus_alerts"];
@@ -139,8 +154,7 @@ impl<const ALERTS: bool> Collector<Http<Prometheus>> for Scraping<ALERTS> {
                 |error| if matches!(error, ToolError::NotFound(_)) { Ok(Vec::new()) } else { Err(error) },
             )
         }
-        let alerts =
-            async { if ALERTS { or_none(prometheus::alerts(server).await) } else { Ok(Vec::new()) } };
+        let alerts = async { or_none(prometheus::alerts(server).await) };
         let (targets, rules, alerts) = tokio::join!(
             scope.as_tool("get_prometheus_targets", prometheus::targets(server)),
             scope.as_tool("get_prometheus_rules", async { or_none(prometheus::rule_groups(server).await) }),
@@ -152,7 +166,7 @@ impl<const ALERTS: bool> Collector<Http<Prometheus>> for Scraping<ALERTS> {
         let mut survey = Survey::at(server.now().as_second());
         survey.check(scope, "scrape targets", &targets, |targets| down(scope, targets));
         survey.check(scope, "rules", &rules, |rules| failing(scope, rules));
-        survey.check(scope, "alerts", &alerts, |alerts| firing(scope, alerts));
+        survey.check(scope, "alerts", &alerts, |alerts| firing(scope, alerts, true));
         Ok(survey)
     }
 
@@ -169,8 +183,9 @@ impl Collector<Http<Alertmanager>> for Notifications {
     const STANDS_FOR: &[&str] = &["get_active_alerts"];
 
     async fn survey(server: &Http<Alertmanager>, scope: &Scope) -> Result<Survey> {
-        let observations = firing(scope, &alertmanager::all(server).await?);
-        Ok(Survey { observations, ..Survey::at(server.now().as_second()) })
+        let alerts = alertmanager::all(server).await?;
+        let (observations, spoken_for) = (firing(scope, &alerts, false), alerts.iter().map(marks).collect());
+        Ok(Survey { observations, spoken_for, ..Survey::at(server.now().as_second()) })
     }
 
     async fn record(server: &Http<Alertmanager>, scope: &Scope) -> Result<Recorded> {

@@ -5,8 +5,6 @@ use std::fmt::Write;
 use askama::Template;
 use orrery_core::chart::{self, Chart, Line};
 
-use crate::parts::when;
-
 const WIDTH: f64 = 600.0;
 const HEIGHT: f64 = 160.0;
 
@@ -23,12 +21,23 @@ impl<'a> Plot<'a> {
         // An axis that leaves out zero makes noise look like an event.
         let (low, high) = chart::range(chart.lines.iter().flat_map(|line| &line.points).chain([&Some(0.0)]))
             .unwrap_or_default();
-        Self { chart, low, high: if high > low { high } else { low + 1.0 } }
+        let unit = 10_f64.powf((high - low).log10().floor());
+        let (low, high) =
+            if high > low { ((low / unit).floor() * unit, (high / unit).ceil() * unit) } else { (0.0, 1.0) };
+        Self { chart, low, high }
     }
 
     /// From the top down.
     fn ticks(&self) -> [String; 3] {
         [self.high, self.low.midpoint(self.high), self.low].map(chart::short)
+    }
+
+    /// From left to right, in UTC as the model's summary is.
+    fn times(&self) -> [String; 3] {
+        let Chart { start, end, .. } = *self.chart;
+        let format = if end - start > 20 * 3600 { "%b %-d %H:%M" } else { "%H:%M:%S" };
+        [start, start.midpoint(end), end]
+            .map(|at| jiff::Timestamp::from_second(at).unwrap_or_default().strftime(format).to_string())
     }
 
     /// A gap lifts the pen, and a point between two gaps is a dot.

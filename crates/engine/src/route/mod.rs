@@ -138,14 +138,16 @@ impl Ranker {
             pointed.keys().for_each(|position| scores[*position] += weight / pointed.len() as f64);
         }
         // The journal's words are everyday ones, so it is offered beside the others and never instead of them.
-        let has_system = |at: &usize| {
-            specialists[*at].source != Provenance::Builtin || !specialists[*at].probes.is_empty()
-        };
+        let has_system =
+            |at: &usize| specialists[*at].topics.is_empty() || !specialists[*at].probes.is_empty();
         let best = (0..scores.len()).filter(has_system).map(|at| scores[at]).fold(0.0, f64::max);
         let enough = if best < CLUE { 0.0 } else { (best / 2.0).min(1.0) };
         let is_pointed_to = |at: &usize| match has_system(at) {
             true => scores[*at] >= enough && (enough > 0.0 || used.is_empty()),
-            false => scores[*at] >= CLUE,
+            false => {
+                scores[*at] >= CLUE
+                    || Offer { specialist: &specialists[*at], topics: Vec::new() }.tools().next().is_some()
+            }
         };
         let is_used = |specialist: &Specialist| {
             let owns =

@@ -69,6 +69,7 @@ async fn a_slip_in_the_targets_file_stops_startup_and_names_its_line() {
             "kafka: [{name: a, bootstrap_servers: [a.invalid]}, {name: a, bootstrap_servers: b.invalid}]",
             "Two clusters",
         ),
+        ("docker: [{name: a, host: 'ssh://a.invalid'}]", "takes unix://"),
         ("docker: [{host: 'tcp://a.invalid'}]", "needs a name"),
     ];
     for (file, problem) in slips {
@@ -95,6 +96,64 @@ async fn a_target_that_is_down_slow_refusing_or_a_web_page_is_one_hole_and_the_r
         report["coverage_holes"].as_array().unwrap().iter().filter(|hole| hole["system"] != "k8s").collect();
     assert_eq!((holes.len(), &report["systems_checked"]), (4, &json!(["k8s"])), "{report}");
     assert_has!(json!(holes), "timed out", "a web page", "does not accept the credentials", "refused");
+}
+
+#[tokio::test]
+async fn an_alert_that_no_alertmanager_has_is_still_found_in_the_namespace_that_it_is_about() {
+    let labels =
+        |name: &str| json!({"alertname": name, "namespace": "monitoring", "exported_namespace": "shop"});
+    let alerts = ["Unsent", "Silenced"].map(|name| json!({"labels": labels(name), "state": "firing"}));
+    let data = json!({"alerts": alerts, "groups": [], "activeTargets": [], "result": []});
+    let mut silenced = json!({"labels": labels("Silenced"), "status": {"silencedBy": ["s"]}});
+    silenced["labels"]["region"] = "an external label".into();
+    let orrery = Orrery::default().with("PROMETHEUS_URL", answering(json!({"data": data})).await.0);
+    let report = orrery
+        .with("ALERTMANAGER_URL", answering(json!([silenced])).await.0)
+        .run("triage --json --namespace shop")
+        .await
+        .json(0);
+    assert_eq!(column(&report["findings"], "title"), ["Alert Unsent is firing"]);
+}
+
+#[tokio::test]
+async fn a_silence_of_all_that_fires_is_destructive_and_one_that_is_to_come_has_no_undo() {
+    let alerts =
+        json!(["A", "B"].map(|name| json!({"labels": {"alertname": name, "cluster": "prod"}}))).to_string();
+    let silences = json!([{"id": "s", "matchers": [], "startsAt": "2999-01-01T00:00:00Z", "endsAt": "2999-01-02T00:00:00Z",
+        "createdBy": "a", "comment": "b", "status": {"state": "pending"}}]).to_string();
+    let (url, _) =
+        target(move |uri| if uri.ends_with("alerts") { &alerts } else { &silences }.clone().into_response())
+            .await;
+    let card = async |tool, args| {
+        Orrery::default().with("ALERTMANAGER_URL", &url).call(tool, args).await.json(4)["action"].take()
+    };
+    let silence =
+        |name: &str, value: &str| json!({"matchers": [{"name": name, "value": value}], "comment": "c"});
+    assert_eq!(card("create_silence", silence("cluster", "prod")).await["level"], "destructive");
+    assert_eq!(card("create_silence", silence("alertname", "A")).await["level"], "confirm");
+    assert_eq!(card("delete_silence", json!({"silence_id": "s"})).await["preview"]["can_undo"], false);
+}
+
+#[tokio::test]
+async fn a_restarting_search_node_is_no_fault_and_a_lost_one_gets_no_fix() {
+    let shard = |n| json!({"index": format!("i{n}"), "shard": "0", "prirep": "r", "state": "UNASSIGNED", "unassigned.reason": "NODE_LEFT"});
+    let findings = async |can_allocate: &'static str| {
+        let answer = move |uri: &str| match uri {
+            _ if uri.contains("_cat/shards") => (0..25).map(shard).collect(),
+            _ if uri.contains("_cat") => json!([]),
+            _ if uri.contains("allocation/explain") => {
+                json!({"current_state": "unassigned", "can_allocate": can_allocate,
+                "node_allocation_decisions": [{"deciders": [{"decider": "same_shard", "decision": "NO"}]}]})
+            }
+            _ => json!({}),
+        };
+        let (url, _) = target(move |uri| answer(uri).to_string().into_response()).await;
+        Orrery::default().with("ELASTICSEARCH_URL", url).run("triage --json").await.json(0)["findings"].take()
+    };
+    assert_eq!(findings("allocation_delayed").await, json!([]));
+    let lost = findings("no").await;
+    assert_has!(lost[0]["title"], "has left the cluster", "24 more");
+    assert!(lost[0]["fix"].is_null() && lost[1].is_null());
 }
 
 #[tokio::test]

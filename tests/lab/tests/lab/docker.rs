@@ -66,7 +66,13 @@ async fn reads(lab: &Lab) {
 
 async fn faults(lab: &Lab) {
     run("--name looping --restart always", "echo FATAL no config; echo bye; exit 1").await;
-    run("--name greedy -m 8m --memory-swap 8m", "exec tail /dev/zero").await;
+    // Docker misses a kill that comes before it has begun to watch for one.
+    run(
+        "--name greedy -m 8m --memory-swap 8m",
+        "until [ -e /tmp/go ]; do sleep 0.1; done; exec tail /dev/zero",
+    )
+    .await;
+    docker("exec -d greedy touch /tmp/go").await;
     run("--name sick --health-cmd false --health-interval 100ms --health-retries 1", "sleep 1d").await;
     run("--name crashed -l com.docker.compose.project=shop -l com.docker.compose.service=db", "exit 3").await;
     run("--name done", "echo error").await;
@@ -75,6 +81,7 @@ async fn faults(lab: &Lab) {
             .map(|one| format!("{} {}", text(&one["cause"]["name"]), text(&one["check"])))
             .collect();
         found.sort();
+        println!("{found:?}");
         found
     };
     let expected = [

@@ -51,7 +51,7 @@ async fn serve_both(command: &[&str], remote: &Remote, keys: Value) -> (orrery_t
     let orrery = Orrery::default().with_tokens().with("PATH", path());
     let server = orrery.with_file("ORRERY_MCP_CONFIG", json!({"servers": entries})).serve().await;
     let admin = server.user("admin").await;
-    let is_whole = |agent: &Value| agent["withheld"] == json!([]);
+    let is_whole = |agent: &Value| agent["source"] == "builtin" || agent["withheld"] == json!([]);
     let listed =
         async || admin.get("/tools").await.1["agents"].as_array().unwrap().iter().all(is_whole).then_some(());
     eventually("both are listed", listed).await;

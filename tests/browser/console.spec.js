@@ -31,6 +31,14 @@ test("a viewer chats, sees hostile text as text, stops a turn, and is refused a 
   await button(page, "Stop").click();
   await expect(log).toContainText("you cancelled this turn");
 
+  // A page that is opened during a turn shows that it runs, can stop it, and then shows how it ended.
+  await send(page, "Think for ever");
+  await expect(log.getByText("Think for ever")).toHaveCount(2);
+  await page.reload();
+  await button(page, "Stop").click();
+  await expect(log.getByText("you cancelled this turn")).toHaveCount(2);
+  await expect(button(page, "Send")).toBeVisible();
+
   await send(page, "Scale web to 2");
   await expect(log).toContainText("needs the operator role, and you have the viewer role");
   await expect(button(page, "Approve")).toHaveCount(0);

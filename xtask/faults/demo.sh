@@ -66,7 +66,7 @@ crash_looping() {
 }
 
 snapshot() {
-  env -i "HOME=$WORK" "KUBECONFIG=$KUBECONFIG" "ORRERY_DATA_DIR=$WORK/data" "KAFKA_BOOTSTRAP_SERVERS=$BOOTSTRAP" \
+  env -i DOCKER_HOST=none "HOME=$WORK" "KUBECONFIG=$KUBECONFIG" "ORRERY_DATA_DIR=$WORK/data" "KAFKA_BOOTSTRAP_SERVERS=$BOOTSTRAP" \
     "$ORRERY" snapshot "$OUT/$1.json.gz" </dev/null
   say "wrote $OUT/$1.json.gz at $SECONDS s"
 }

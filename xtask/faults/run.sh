@@ -30,7 +30,7 @@ say() { echo "faults: $*" >&2; }
 die() { say "$@" && exit 2; }
 usage() { sed -n '2,13s/^# \?//p' "$0" >&2 && exit 2; }
 
-isolated() { env -i "HOME=$WORK/home" "KUBECONFIG=$KUBECONFIG" "$@" </dev/null; }
+isolated() { env -i DOCKER_HOST=none "HOME=$WORK/home" "KUBECONFIG=$KUBECONFIG" "$@" </dev/null; }
 orrery() { isolated "ORRERY_DATA_DIR=$WORK/home/data" KAFKA_BOOTSTRAP_SERVERS=127.0.0.1:19092 "$ORRERY" "$@"; }
 scoring() { jq -L "$FAULTS" "${@:2}" "include \"score\"; $1"; }
 

@@ -19,7 +19,7 @@ prepare() {
   ORRERY=$(realpath "$1")
   WORK=$(mktemp -dt orrery-scale.XXXXXX)
   mkdir "$WORK/home"
-  ISOLATED=(env -i PATH=/usr/bin:/bin "HOME=$WORK/home" "${TARGET[@]}")
+  ISOLATED=(env -i DOCKER_HOST=none PATH=/usr/bin:/bin "HOME=$WORK/home" "${TARGET[@]}")
 }
 
 # measure NAME RUNS COMMAND...: sets WALL (seconds) and RSS (MB) to the medians, and leaves the last output in $WORK/NAME.out.

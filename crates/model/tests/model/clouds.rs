@@ -1,6 +1,8 @@
 //! Azure, Vertex and Bedrock.
 
+use aws_lc_rs::{encoding::AsDer, rsa};
 use axum::{Json, Router, extract::Request};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use orrery_testkit::Step;
 
 use super::*;
@@ -34,19 +36,31 @@ async fn vertex_is_gemini_with_a_token_from_a_file_or_the_metadata_server() {
     let answer = json!({"candidates": [{"content": {"parts": [{"text": "Yes."}]}, "finishReason": "STOP"}]});
     let server = ScriptedModel::answering(move |_| Step::events([answer.clone()])).await;
     let tokens = issuer(json!({"access_token": "t"}), |seen| {
-        seen.contains("refresh_token=r") || seen.contains("\"metadata-flavor\": \"Google\"")
+        seen.contains("refresh_token=r")
+            || seen.contains("jwt-bearer&assertion=ey")
+            || seen.contains("\"metadata-flavor\": \"Google\"")
     })
     .await;
     let file = tempfile::NamedTempFile::new().unwrap();
     let user = json!({"type": "authorized_user", "client_id": "c", "client_secret": "s", "refresh_token": "r", "token_uri": tokens});
     std::fs::write(&file, user.to_string()).unwrap();
+    let key = BASE64_STANDARD
+        .encode(rsa::KeyPair::generate(rsa::KeySize::Rsa2048).unwrap().as_der().unwrap().as_ref());
+    let key = format!("-----BEGIN PRIVATE KEY-----\n{key}\n-----END PRIVATE KEY-----\n");
+    let account = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(
+        &account,
+        json!({"type": "service_account", "client_email": "a", "private_key": key, "token_uri": tokens})
+            .to_string(),
+    )
+    .unwrap();
     let vertex = [
         ("GOOGLE_GENAI_USE_VERTEXAI", "1"),
         ("GOOGLE_CLOUD_PROJECT", "p"),
         ("GCE_METADATA_HOST", tokens.trim_start_matches("http://")),
     ];
 
-    for credentials in [file.path().to_str().unwrap(), ""] {
+    for credentials in [file.path().to_str().unwrap(), account.path().to_str().unwrap(), ""] {
         let chain =
             chain(&server, &[&vertex[..], &[("GOOGLE_APPLICATION_CREDENTIALS", credentials)]].concat());
         assert_eq!(complete(&chain, &question()).await.unwrap().text, "Yes.");

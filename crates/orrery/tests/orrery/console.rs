@@ -135,3 +135,22 @@ async fn the_link_works_once_and_only_where_nothing_else_does() {
         "The console is closed"
     );
 }
+
+#[tokio::test]
+async fn a_range_query_stays_in_its_conversation_as_a_chart_whose_labels_are_text() {
+    let series =
+        json!([{"metric": {"pod": "<script>"}, "values": [[1_700_000_000, "0"], [1_700_000_060, "37"]]}]);
+    let body = json!({"data": {"resultType": "matrix", "result": series}}).to_string();
+    let url = orrery_testkit::serve(axum::Router::new().fallback(async || body)).await;
+    let range = json!({"query": "up", "start": "1700000000", "end": "1700000060", "step": "60"});
+    let rig = Rig::new([Step::call("query_prometheus_range", range), Step::say("It rose.")]).await;
+    let (server, admin) = rig.set("PROMETHEUS_URL", url).serve().await;
+    let path = format!("/console/chat/{}", text(&admin.chat(NEW, "Graph it").await["session_id"]));
+    let page = browse(&server.anonymous, &sign_in(&server, &admin).await, Method::GET, &path, &[])
+        .await
+        .text()
+        .await
+        .unwrap();
+    assert_has!(page, "d=\"M0.0 160.0h0L600.0 12.0\"", "<span>40</span>", "22:14:20 UTC");
+    assert!(!page.contains("pod=<script>"));
+}

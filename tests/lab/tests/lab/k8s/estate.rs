@@ -101,3 +101,19 @@ async fn a_bad_rollout_with_its_lag_alerts_and_dead_target_is_one_finding_and_a_
     scraped().await;
     crate::elasticsearch::send(Method::DELETE, &format!("/{}", ns.name), Value::Null).await;
 }
+
+#[tokio::test]
+async fn a_target_is_reached_through_a_proxy_with_a_private_authority_a_token_and_a_path() {
+    let ns = Namespace::new("proxied").await;
+    let script = "mkdir -p /tmp/api/v2; echo [] >/tmp/api/v2/silences; exec httpd -fp 8080 -h /tmp";
+    ns.workload("Deployment", "web", 1, script).await;
+    ns.kubectl("expose deployment/web --port 8080").await;
+    let url = format!("https://127.0.0.1:6443/api/v1/namespaces/{}/services/web:8080/proxy", ns.name);
+    let token = std::fs::read_to_string(lab_file("run/k8s/admin.token")).unwrap();
+    let distrustful =
+        Orrery::default().with("ALERTMANAGER_URL", url).with("ALERTMANAGER_BEARER_TOKEN", token);
+    assert_has!(distrustful.call("get_silences", json!({})).await.stdout, "certificate");
+    let orrery = distrustful.with("ALERTMANAGER_CA_CERTS", lab_file("run/k8s/ca.crt").display());
+    eventually("it answers", async || (orrery.call("get_silences", json!({})).await.code == 0).then_some(()))
+        .await;
+}

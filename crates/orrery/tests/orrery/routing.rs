@@ -24,7 +24,8 @@ async fn a_one_tool_question_takes_two_small_calls() {
     assert!(requests.len() == 2 && requests[0].offered().contains(&"get_active_alerts"));
     assert_has!(requests[1].results()[0], "DiskFull");
     let bytes: usize = requests.iter().map(|request| request.body.to_string().len()).sum();
-    assert!(bytes <= MOST_BYTES, "{bytes}");
+    println!("one tool: {bytes} bytes");
+    assert!(bytes <= MOST_BYTES);
 }
 
 #[tokio::test]

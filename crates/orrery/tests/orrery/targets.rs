@@ -59,6 +59,29 @@ async fn each_named_cluster_gets_its_own_path_credentials_and_tenant() {
 }
 
 #[tokio::test]
+async fn contexts_and_brokers_go_by_the_names_that_the_file_gives_them() {
+    let (first, second, (_port, broker)) =
+        (FakeCluster::start().await, FakeCluster::start().await, closed_port());
+    let file = json!({
+        "k8s": [{"name": "prod", "context": "b"}, {"name": "edge", "context": "a"}],
+        "kafka": [{"name": "prod", "bootstrap_servers": "unused.invalid"}, {"name": "edge", "bootstrap_servers": [broker]}],
+    });
+    let orrery = Orrery::default().with_clusters(&[("a", &first.url), ("b", &second.url)]);
+    let orrery = orrery.with_file("ORRERY_TARGETS_CONFIG", file);
+    assert_eq!(orrery.call("list_pods", json!({})).await.code, 0);
+    assert_eq!((first.world().requests, second.world().requests), (0, 1));
+    let card = orrery
+        .call("scale_deployment", json!({"name": "web", "replicas": 3, "cluster": "edge"}))
+        .await
+        .json(4);
+    assert_eq!(
+        (text(&card["action"]["target"]["cluster"]), text(&card["action"]["preview"]["address"])),
+        ("edge", &*first.url)
+    );
+    assert_has!(orrery.call("list_kafka_topics", json!({"cluster": "edge"})).await.stdout, broker);
+}
+
+#[tokio::test]
 async fn a_slip_in_the_targets_file_stops_startup_and_names_its_line() {
     let slips = [
         ("loki: [{name: a, ulr: 'http://a.invalid'}]", "ulr is no key of loki"),

@@ -21,20 +21,16 @@ const DOCUMENT_BYTES: usize = 1 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, thiserror::Error)]
-#[error("{0}")]
-pub struct NetError(String);
-
-const TOO_LONG: &str = "the answer is longer than";
-
-impl NetError {
-    fn is_too_long(&self) -> bool {
-        self.0.starts_with(TOO_LONG)
-    }
+pub enum NetError {
+    #[error("the answer is longer than {0} bytes")]
+    TooLong(usize),
+    #[error("{0}")]
+    Failed(String),
 }
 
 impl From<reqwest::Error> for NetError {
     fn from(error: reqwest::Error) -> Self {
-        Self(if error.is_timeout() { "timed out".into() } else { root_cause(&error.without_url()) })
+        Self::Failed(if error.is_timeout() { "timed out".into() } else { root_cause(&error.without_url()) })
     }
 }
 
@@ -91,10 +87,10 @@ impl Endpoint {
     pub async fn document(&self) -> Result<serde_json::Value, NetError> {
         let response = self.request(Method::GET, &[])?.timeout(IDENTITY_PATIENCE).send().await?;
         if !response.status().is_success() {
-            return Err(NetError(format!("it answered {}", response.status())));
+            return Err(NetError::Failed(format!("it answered {}", response.status())));
         }
         serde_json::from_slice(&read_body(response, DOCUMENT_BYTES).await?)
-            .map_err(|_| NetError("its answer is not JSON".into()))
+            .map_err(|_| NetError::Failed("its answer is not JSON".into()))
     }
 
     pub fn request(&self, method: Method, segments: &[&str]) -> Result<RequestBuilder, NetError> {
@@ -138,7 +134,7 @@ pub async fn read_body(mut response: Response, most: usize) -> Result<Vec<u8>, N
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > most {
-            return Err(NetError(format!("{TOO_LONG} {most} bytes")));
+            return Err(NetError::TooLong(most));
         }
         body.extend_from_slice(&chunk);
     }

@@ -73,7 +73,7 @@ impl OAuthClient {
 
     pub async fn grant(&self, form: &[(&str, &str)]) -> Result<Issued, OAuthError> {
         serde_json::from_value(self.send(form).await?)
-            .map_err(|_| NetError("its answer holds no token".into()).into())
+            .map_err(|_| NetError::Failed("its answer holds no token".into()).into())
     }
 
     /// Orrery's own token.
@@ -103,7 +103,7 @@ impl OAuthClient {
                 Err(OAuthError::Refused(said.chars().take(300).collect()))
             }
             _ if status.is_success() => Ok(answer),
-            _ => Err(NetError(format!("it answered {status}")).into()),
+            _ => Err(NetError::Failed(format!("it answered {status}")).into()),
         }
     }
 }

@@ -6,6 +6,7 @@ mod gemini;
 mod ollama;
 mod openai;
 
+use orrery_core::layout::{each, string as text};
 use orrery_net::NetError;
 use reqwest::RequestBuilder;
 use serde_json::Value;
@@ -38,12 +39,8 @@ pub(crate) fn adapt(model: &Model, refusal: &ModelError) -> bool {
     matches!(model.provider, Provider::OpenAi | Provider::Azure) && openai::adapt(model, refusal)
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
+    each(value).as_slice()
 }
 
 /// Adds a streamed piece to the text at `slot`.

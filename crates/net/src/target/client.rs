@@ -204,7 +204,7 @@ impl<S: Service> Http<S> {
             // Docker says so of a container that is already as asked.
             Ok(body) if status.is_success() || status == StatusCode::NOT_MODIFIED => Ok(body),
             Ok(body) => Err(self.refusal(status, &body)),
-            Err(error) if error.is_too_long() => {
+            Err(NetError::TooLong(_)) => {
                 Err(ToolError::Rejected("The answer is larger than 128 MiB. Ask for less.".into()))
             }
             Err(error) => Err(self.unreachable(&error)),

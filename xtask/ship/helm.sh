@@ -138,18 +138,18 @@ step_read_only() {
   api /triage '{}' | expect "with readSecrets, a triage of the whole cluster has no hole" "$FOUND"' and .coverage_holes == []'
 }
 
-# It finds the pod as a ServiceMonitor would, and loads the rules.
+# Debian's Prometheus has no Kubernetes discovery, so it is given the endpoints that a ServiceMonitor would find.
 step_scrape() {
+  local targets
   install
   triage >/dev/null
   propose list_pods '{}' >/dev/null
+  targets=$(kubectl -n $NS get endpointslices -l app.kubernetes.io/name=orrery -o json |
+    jq -c '[.items[] | "\(.endpoints[].addresses[]):\(.ports[] | select(.name == "metrics").port)"]')
   cat >prometheus.yml <<END
 global: {scrape_interval: 1s}
 rule_files: [$CHART/monitoring/alerts.yaml]
-scrape_configs:
-  - job_name: orrery
-    kubernetes_sd_configs: [{role: endpoints, kubeconfig_file: $LAB/run/k8s/admin.kubeconfig, namespaces: {names: [$NS]}}]
-    relabel_configs: [{action: keep, source_labels: [__meta_kubernetes_endpoint_port_name], regex: metrics}]
+scrape_configs: [{job_name: orrery, static_configs: [{targets: $targets}]}]
 END
   spawn prometheus "${IN_NETWORK[@]}" "$PROMETHEUS_BIN/prometheus" --config.file=prometheus.yml --storage.tsdb.path=tsdb \
     --web.listen-address=127.0.0.1:20091

@@ -5,7 +5,7 @@
 #   lab.sh up [server...]        install, then start from empty state
 #   lab.sh down [server...]      stop what `up` started
 #
-# Servers: k8s, postgres, keycloak, kafka, prometheus, opensearch, docker, mcp and browser (the default set), and llama.
+# Servers: k8s, postgres, keycloak, kafka, prometheus, opensearch, docker, mcp, stand-ins and browser (the default set), and llama.
 # A bare `down` stops them all.
 # Programs, state and logs go in $ORRERY_LAB_DIR, by default /var/tmp/orrery-lab.
 # shellcheck source=lib.sh
@@ -37,12 +37,12 @@ concurrently() {
 
 verb=${1:-}
 case $verb in
-  install | up) servers=(k8s postgres keycloak kafka prometheus opensearch docker mcp browser) ;;
-  down) servers=(k8s postgres keycloak kafka prometheus opensearch docker mcp browser llama) ;;
+  install | up) servers=(k8s postgres keycloak kafka prometheus opensearch docker mcp stand-ins browser) ;;
+  down) servers=(k8s postgres keycloak kafka prometheus opensearch docker mcp stand-ins browser llama) ;;
   *) usage ;;
 esac
 shift
-for server; do [[ $server =~ ^(k8s|postgres|keycloak|kafka|prometheus|opensearch|docker|mcp|browser|llama)$ ]] || usage; done
+for server; do [[ $server =~ ^(k8s|postgres|keycloak|kafka|prometheus|opensearch|docker|mcp|stand-ins|browser|llama)$ ]] || usage; done
 [ $# -eq 0 ] || mapfile -t servers < <(printf '%s\n' "$@" | sort -u)
 [ $EUID -eq 0 ] || die "must run as root"
 

@@ -19,9 +19,6 @@ everything_install() {
     echo "$*" >"$EVERYTHING/specs"
 }
 
-sdk_present() { [ -x "$VENV/bin/python" ] && [ "$(cat "$VENV/specs" 2>/dev/null)" = "$*" ]; }
-sdk_install() { /usr/bin/python3 -m venv --clear "$VENV" && "$VENV/bin/pip" install "$@" && echo "$*" >"$VENV/specs"; }
-
 plugin_sums() { (cd "$PLUGIN" && sha256sum pyproject.toml ./*.py); }
 plugin_present() { [ -x "$VENV/bin/orrery-specialist-flags" ] && plugin_sums | cmp -s - "$VENV/plugin-sums"; }
 # Pip reinstalls a folder even at the same version, and hatchling builds without writing to it.
@@ -50,12 +47,11 @@ END
 }
 
 install_server() {
-  need_debs python3 python3-venv
   need_node
   # The server asks only for a range of the SDK, which is what speaks the protocol.
   ensure "the everything server" everything_present everything_install \
     @modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/sdk@1.32.3
-  ensure "the Python SDK" sdk_present sdk_install mcp==2.4.1 pydantic==2.14.4
+  need_venv mcp mcp==2.4.1 pydantic==2.14.4
   ensure "the example plugin" plugin_present plugin_install
   write_preload
   wrap mcp-server-everything "$NODE_BIN/node" --require "$EVERYTHING/loopback.cjs" "$SERVER"

@@ -58,6 +58,18 @@ conda_install() {
   micromamba create -y -r "$LAB/env/mamba" -p "$env" --override-channels -c conda-forge "$@" && echo "$*" >"$env/specs"
 }
 
+# need_venv ENV SPEC...: a Python environment in $LAB/env/ENV, rebuilt when the specs change.
+need_venv() {
+  need_debs python3 python3-venv
+  ensure "Python packages" venv_present venv_install "$@"
+}
+venv_present() { [ -x "$LAB/env/$1/bin/python" ] && [ "$(cat "$LAB/env/$1/specs" 2>/dev/null)" = "${*:2}" ]; }
+venv_install() {
+  local env=$LAB/env/$1
+  shift
+  /usr/bin/python3 -m venv --clear "$env" && "$env/bin/pip" install "$@" && echo "$*" >"$env/specs"
+}
+
 # need_node: sets NODE_BIN to a folder with node and npm. Debian 12's own Node is 18, and ESLint wants 20.19.
 # shellcheck disable=SC2034 # used by the scripts that source this one
 need_node() {

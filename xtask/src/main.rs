@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 
 const USAGE: &str = "\
-cargo xtask lab up|down [SERVER…]   install and start, or stop: k8s, postgres, keycloak, prometheus, opensearch, docker, kafka, mcp, browser, llama
+cargo xtask lab up|down [SERVER…]   install and start, or stop: k8s, postgres, keycloak, prometheus, opensearch, docker, kafka, mcp, stand-ins, browser, llama
 cargo xtask lab test [FILTER]       start the lab, run the tests that need it, and stop it
 cargo xtask lab run [FILTER]        run those tests in a lab that is up
 cargo xtask faults [OPTION…]        score triage on real faults, in a lab that is up

@@ -156,6 +156,10 @@ impl Action {
         }
     }
 
+    pub fn worked(&self) -> bool {
+        self.verification.as_ref().is_some_and(|seen| seen.outcome == VerifyOutcome::Worked)
+    }
+
     /// How far a pending action that needs several people has come.
     pub fn tally(&self) -> Option<String> {
         let names: Vec<_> = self.approvals.iter().map(|approval| approval.by.as_str()).collect();

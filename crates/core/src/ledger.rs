@@ -169,13 +169,19 @@ pub trait Ledger: Send + Sync + 'static {
     /// Gives `false`, and records nothing, if the action was not in the state expected.
     async fn settle(&self, id: &str, settlement: Settlement, entry: Entry) -> Result<bool, LedgerError>;
 
-    /// Gives `false`, and records nothing, if the action already has a verification.
+    /// Gives `false`, and records nothing, unless the action is applied or unknown, and has no verification.
     async fn verified(
         &self,
         id: &str,
         verification: &Verification,
         entry: Entry,
     ) -> Result<bool, LedgerError>;
+
+    /// The record's rows with this outcome, from `since` in epoch seconds.
+    async fn entries(&self, outcome: &str, since: i64) -> Result<Vec<Entry>, LedgerError>;
+
+    /// The id of an unknown action on this object that nobody has cleared.
+    async fn in_doubt(&self, target: &Target) -> Result<Option<String>, LedgerError>;
 
     /// The actions whose time has run out: pending past their expiry, or unsettled past their lease.
     async fn overdue(&self) -> Result<Vec<Action>, LedgerError>;

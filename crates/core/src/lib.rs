@@ -16,6 +16,7 @@ pub mod layout;
 mod ledger;
 mod policy;
 pub mod rank;
+pub mod rate;
 pub mod redact;
 mod specialist;
 pub mod supply;
@@ -29,11 +30,11 @@ pub use action::{Action, Approval, Decision, Preview, State, Verification, Verif
 pub use actor::{Actor, ActorKind, Consent, Identity, Principal, Role, Verified};
 pub use check::{Check, Health};
 pub use gate::{
-    ApplyPermit, Collected, Controls, DecideError, Explanation, Gate, GateSettings, Origin, Outcome,
-    ReadPermit,
+    ApplyPermit, AutoApproved, Collected, Controls, DecideError, Explanation, Gate, GateSettings, Origin,
+    Outcome, ReadPermit,
 };
 pub use ledger::{ActionFilter, Claim, Entry, Event, Ledger, LedgerError, Sealed, Settlement, StoredAction};
-pub use policy::{Allowed, Autonomy, Guard, Known, Pattern, Policy, PolicyFile, Refusal, Request};
+pub use policy::{Allowed, Autonomy, Guard, Known, Pattern, Policy, PolicyFile, Refusal, Request, given};
 pub use specialist::{ClusterRef, Connector, Provenance, Shared, Specialist, SpecialistBuilder, Topic};
 pub use target::{Object, Part, Target};
 pub use tool::{

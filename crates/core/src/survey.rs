@@ -79,11 +79,13 @@ pub struct Observation {
     pub group: Option<Target>,
     /// It is dropped if some survey speaks for a thing that has all these marks.
     pub hearsay: Option<Marks>,
+    /// The labels of its alerts, each as `name=value`.
+    pub labels: Marks,
 }
 
 impl Observation {
     pub fn new(check: &'static str, severity: Severity, cause: Target, title: String) -> Self {
-        let (affected, evidence, leads) = Default::default();
+        let (affected, evidence, leads, labels) = Default::default();
         Self {
             check,
             severity,
@@ -96,6 +98,7 @@ impl Observation {
             fix: None,
             group: None,
             hearsay: None,
+            labels,
         }
     }
 
@@ -176,6 +179,16 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// For what a system has told unasked, so that nothing is read.
+    pub fn told_by(system: &str, cluster: &str, namespaces: &[String]) -> Self {
+        Self {
+            system: system.into(),
+            cluster: cluster.into(),
+            namespaces: namespaces.into(),
+            withheld: BTreeMap::new(),
+        }
+    }
+
     /// Makes a read that stands for `tool`, unless the caller could not have called that.
     pub async fn as_tool<T>(
         &self,

@@ -13,7 +13,7 @@ use orrery_triage::{Report, Snapshot};
 use serde_json::Value;
 
 use crate::{
-    Acceptance, Activity, AgentInfo, CatalogView, ChatRequest, Client, Edits, EngineError, Event,
+    Acceptance, Activity, AgentInfo, CatalogView, ChatRequest, Client, Edits, EngineError, Event, Incident,
     MESSAGE_BYTES, Me, Person, Question, Rollback, Roster, Shared, SpecialistInfo, ToolInfo, Transcript,
     TriageRequest, Withheld,
     history::{self, Item},
@@ -236,6 +236,10 @@ impl Client for Caller {
         Ok(self.engine.gate.retry(Origin::direct(&self.actor), &catalog.tools, id).await?)
     }
 
+    async fn clear(&self, id: &str) -> Result<Action> {
+        Ok(self.engine.gate.clear(&self.actor, id).await?)
+    }
+
     async fn triage(&self, request: &TriageRequest) -> Result<Report> {
         self.run_triage(Origin::direct(&self.actor), &self.engine.curator.catalog(), request).await
     }
@@ -246,6 +250,18 @@ impl Client for Caller {
 
     async fn snapshot(&self, namespaces: &[String]) -> Result<(Snapshot, Vec<Hole>)> {
         self.take_snapshot(namespaces).await
+    }
+
+    async fn incidents(&self) -> Result<Vec<Incident>> {
+        self.list_incidents().await
+    }
+
+    async fn export_incident(&self, id: &str) -> Result<String> {
+        self.tell_incident(id).await
+    }
+
+    async fn incident_snapshot(&self, id: &str) -> Result<Snapshot> {
+        self.kept_snapshot(id).await
     }
 
     async fn audit(&self, filter: &AuditFilter) -> Result<Vec<AuditRow>> {

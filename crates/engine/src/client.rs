@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Acceptance, CatalogView, Edits, Off, Rollback};
+use crate::{Acceptance, CatalogView, Edits, Incident, Off, Rollback};
 
 type Result<T, E = EngineError> = std::result::Result<T, E>;
 
@@ -54,12 +54,21 @@ pub trait Client: Send + Sync {
     async fn decide(&self, id: &str, decision: Decision, reason: Option<&str>) -> Result<Action>;
     async fn undo(&self, id: &str) -> Result<Outcome>;
     async fn retry(&self, id: &str) -> Result<Outcome>;
+    /// Says that a person has looked into an unknown action.
+    async fn clear(&self, id: &str) -> Result<Action>;
 
     async fn triage(&self, request: &TriageRequest) -> Result<Report>;
     /// The actor's own earlier reports, the latest first.
     async fn triage_runs(&self) -> Result<Vec<Report>>;
     /// What triage reads, and what could not be read.
     async fn snapshot(&self, namespaces: &[String]) -> Result<(Snapshot, Vec<Hole>)>;
+
+    /// What automation has found, the latest first.
+    async fn incidents(&self) -> Result<Vec<Incident>>;
+    /// An incident's story, as Markdown. The id may be its finding's.
+    async fn export_incident(&self, id: &str) -> Result<String>;
+    /// What triage read when an incident opened.
+    async fn incident_snapshot(&self, id: &str) -> Result<Snapshot>;
 
     async fn audit(&self, filter: &AuditFilter) -> Result<Vec<AuditRow>>;
     async fn audit_head(&self) -> Result<Head>;
@@ -130,6 +139,17 @@ pub struct ChatRequest {
     pub session_id: Option<String>,
     /// Text for the model to read, such as piped input. It is never a command or a decision.
     pub data: Option<String>,
+    #[serde(skip)]
+    pub thread: Option<Thread>,
+}
+
+/// The thread of a chat service that a message is in. Each person has their own conversation there, and an answer's
+/// text leaves out the cards, which the surface posts itself.
+#[derive(Debug, Clone)]
+pub struct Thread {
+    pub key: String,
+    /// A bare "yes" could then be meant for them.
+    pub others_have_spoken: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -14,6 +14,7 @@ pub const COMMANDS: &[(&str, &str)] = &[
     ("/deny ID", "Refuse an action"),
     ("/undo [ID]", "Propose the inverse of an applied action, or of your latest"),
     ("/retry ID", "Preview a stale, expired or failed action afresh"),
+    ("/clear ID", "Say that you have looked into an action whose outcome is unknown"),
     ("/audit", "Show the latest refusals, decisions and changes on record"),
     ("/tools", "List the tools and their guards"),
     ("/whoami", "Show your role, the autonomy level and the model"),
@@ -48,6 +49,7 @@ pub(crate) enum Command<'a> {
     Call(Call),
     Undo(&'a str),
     Retry(&'a str),
+    Clear(&'a str),
     Actions,
     Tools,
     Whoami,
@@ -66,10 +68,9 @@ pub(crate) fn parse(message: &str) -> Intent<'_> {
         _ => None,
     };
     let could_be_an_answer = matches!(word.as_str(), "yes" | "no");
-    let is_id = id.len() >= 6 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
     // "approve ID after five" is not an approval, so only a denial or a command may go on to give a reason.
     let is_command = word.starts_with('/');
-    let is_plain = is_id && (word == "deny" || (word == "approve" && reason.is_empty()));
+    let is_plain = is_id(id) && (word == "deny" || (word == "approve" && reason.is_empty()));
     match decision {
         Some(decision) if rest.is_empty() => return Intent::Bare { decision, could_be_an_answer },
         Some(decision) if is_command || is_plain => {
@@ -94,6 +95,39 @@ pub(crate) fn parse(message: &str) -> Intent<'_> {
 /// Whether a message would approve or deny something.
 pub fn is_decision(message: &str) -> bool {
     matches!(parse(message), Intent::Decide { .. } | Intent::Bare { .. })
+}
+
+/// Whether a message is a decision that says which action it is about.
+pub fn names_an_action(message: &str) -> bool {
+    matches!(parse(message), Intent::Decide { id, .. } if is_id(&id))
+}
+
+fn is_id(word: &str) -> bool {
+    word.len() >= 6 && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// For chat services, which keep the slash for themselves. Words are a command only if they have its shape, so that
+/// "fix the cart" is still a question.
+pub fn with_slash(message: &str) -> String {
+    let (command, rest) = (format!("/{}", message.trim()), split_word(message).1);
+    let has_its_shape = match parse(&command) {
+        Intent::Command(Command::Triage { namespaces }) => namespaces.split(',').all(|name| {
+            let name = name.trim();
+            !matches!(name, "it" | "this" | "that" | "please")
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        }),
+        Intent::Command(Command::Fix(id) | Command::Undo(id) | Command::Retry(id) | Command::Clear(id)) => {
+            rest.is_empty() || (is_id(id) && !rest.contains(' '))
+        }
+        Intent::Command(Command::Mute { id, .. }) => is_id(id),
+        Intent::Command(Command::Call(call)) => call.tool.contains('_'),
+        Intent::Command(Command::Misspelt(_)) => {
+            command.to_lowercase().starts_with("/call ") && rest.contains('=')
+        }
+        Intent::Command(_) => rest.is_empty() && !message.trim().is_empty(),
+        _ => false,
+    };
+    if has_its_shape { command } else { message.into() }
 }
 
 /// A message as it may be kept, or `None` if it holds no secret and may be kept as it is.
@@ -127,6 +161,7 @@ fn command<'a>(name: &str, rest: &'a str, id: &'a str) -> Command<'a> {
         "audit" => Command::Audit,
         "undo" => Command::Undo(id),
         "retry" if !id.is_empty() => Command::Retry(id),
+        "clear" if !id.is_empty() => Command::Clear(id),
         "actions" => Command::Actions,
         "tools" => Command::Tools,
         "whoami" => Command::Whoami,
@@ -201,6 +236,34 @@ mod tests {
             "/var/log is full",
         ] {
             assert_eq!(parse(text), Intent::Ask { agent: None, text });
+        }
+    }
+
+    #[test]
+    fn without_a_slash_only_what_has_a_commands_shape_is_one() {
+        for typed in [
+            "help",
+            "Triage",
+            "triage shop, cart",
+            "fix",
+            "undo 00ff12ab34",
+            "call list_pods namespace=a",
+            "mute 00ff12ab 1h known",
+        ] {
+            assert_eq!(with_slash(typed), format!("/{typed}"));
+        }
+        for typed in [
+            "help me with cart",
+            "triage the cart",
+            "triage this",
+            "fix it",
+            "call ops",
+            "hello",
+            "approve",
+            "/help",
+            "mute the alert for 1h",
+        ] {
+            assert_eq!(with_slash(typed), typed);
         }
     }
 

@@ -1,23 +1,36 @@
 //! Background work that one bad round cannot end.
 
-use std::time::Duration;
+use std::{fmt::Display, time::Duration};
 
 use tokio_util::sync::CancellationToken;
 
-pub(crate) fn repeat<F>(
+const AFTER_FAILURE: Duration = Duration::from_secs(1);
+
+/// Runs `round` again and again, with a pause between, until `stop`. A round that has begun is not cut short.
+pub fn repeat<S, F, E>(
     name: &'static str,
     pause: Duration,
-    stop: CancellationToken,
-    round: impl Fn() -> F + Send + 'static,
+    stop: &CancellationToken,
+    state: S,
+    round: fn(S) -> F,
 ) where
-    F: Future<Output = ()> + Send + 'static,
+    S: Clone + Send + 'static,
+    F: Future<Output = Result<(), E>> + Send + 'static,
+    E: Display + Send + 'static,
 {
-    tokio::spawn(stop.run_until_cancelled_owned(async move {
+    tokio::spawn(stop.clone().run_until_cancelled_owned(async move {
         loop {
-            if let Err(error) = tokio::spawn(round()).await {
-                tracing::error!(job = name, %error, "a background job failed, and will run again");
+            let ended = match tokio::spawn(round(state.clone())).await {
+                Ok(ended) => ended.map_err(|error| error.to_string()),
+                Err(panic) => Err(panic.to_string()),
+            };
+            match ended {
+                Ok(()) => tokio::time::sleep(pause).await,
+                Err(error) => {
+                    tracing::warn!(job = name, error, "a background job failed, and will run again");
+                    tokio::time::sleep(pause.clamp(AFTER_FAILURE, AFTER_FAILURE * 60)).await;
+                }
             }
-            tokio::time::sleep(pause).await;
         }
     }));
 }
@@ -26,15 +39,12 @@ pub(crate) fn repeat<F>(
 mod tests {
     use super::*;
 
-    #[tokio::test]
+    #[tokio::test(start_paused = true)]
     async fn a_job_that_panics_runs_again() {
         let (ran, mut rounds) = tokio::sync::mpsc::unbounded_channel();
-        repeat("flaky", Duration::from_millis(1), CancellationToken::new(), move || {
-            let ran = ran.clone();
-            async move {
-                ran.send(()).unwrap();
-                panic!("a bad round");
-            }
+        repeat::<_, _, String>("flaky", Duration::ZERO, &CancellationToken::new(), ran, |ran| async move {
+            ran.send(()).unwrap();
+            panic!("a bad round");
         });
         assert_eq!((rounds.recv().await, rounds.recv().await), (Some(()), Some(())));
     }

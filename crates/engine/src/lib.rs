@@ -8,11 +8,13 @@ mod checkup;
 mod client;
 mod compact;
 mod history;
+mod incidents;
 mod intent;
-mod jobs;
+pub mod jobs;
 mod limits;
-mod markdown;
+pub mod markdown;
 mod pages;
+mod platform;
 mod route;
 mod slots;
 mod triage;
@@ -36,11 +38,13 @@ pub use self::{
     },
     client::{
         Activity, AgentInfo, Answer, ChatRequest, Client, EngineError, Event, Me, Person, Phase, Progress,
-        Question, Roster, Said, SpecialistInfo, ToolInfo, Transcript, TriageRequest, Withheld,
+        Question, Roster, Said, SpecialistInfo, Thread, ToolInfo, Transcript, TriageRequest, Withheld,
     },
-    intent::{COMMANDS, is_decision, without_secrets},
+    incidents::Incident,
+    intent::{COMMANDS, is_decision, names_an_action, with_slash, without_secrets},
     limits::LimitSettings,
     pages::Moment,
+    platform::Platform,
 };
 
 /// The longest message, in bytes.
@@ -145,9 +149,9 @@ impl Engine {
             stopping: CancellationToken::new(),
         }));
         // Turns go on through a shutdown, and so does this.
-        let (slots, store) = (engine.0.slots.clone(), engine.0.store.clone());
-        jobs::repeat("floors", KEEP_FLOORS_EVERY, CancellationToken::new(), move || {
-            slots.clone().keep_floors(store.clone())
+        let state = (engine.0.slots.clone(), engine.0.store.clone());
+        jobs::repeat("floors", KEEP_FLOORS_EVERY, &CancellationToken::new(), state, |(slots, store)| {
+            slots.keep_floors(store)
         });
         Ok(engine)
     }
@@ -161,11 +165,13 @@ impl Engine {
         self.0.curator.catalog()
     }
 
-    /// What an operator should know will not work as they may expect.
-    pub fn caveats(&self) -> Vec<String> {
-        let idle = "The policy's auto_approve has no effect: nothing runs unattended, so a person approves every fix.";
-        let idle = (!self.0.gate.policy().file.auto_approve.is_empty()).then(|| idle.into());
-        self.catalog().caveats().into_iter().chain(idle).collect()
+    pub fn policy(&self) -> &orrery_core::Policy {
+        self.0.gate.policy()
+    }
+
+    /// The engine as its own unattended work may use it.
+    pub fn platform(&self) -> Platform {
+        Platform(self.acting_as(Actor::platform("automation")))
     }
 
     /// Serves a catalog of these from now on. A running turn keeps the one that it began with.
@@ -185,28 +191,18 @@ impl Engine {
 
     /// Starts the work that a long-lived process does by itself.
     pub fn start_jobs(&self) {
-        let gate = self.0.gate.clone();
-        jobs::repeat("sweep", SWEEP_EVERY, self.0.stopping.clone(), move || {
-            let gate = gate.clone();
-            async move { gate.sweep().await }
+        let Shared { gate, curator, catalog_poll, stopping, .. } = &*self.0;
+        jobs::repeat("sweep", SWEEP_EVERY, stopping, gate.clone(), |gate| async move {
+            gate.settle_overdue().await
         });
         // Two jobs, so that a slow supplier never holds up another replica's edit.
-        let curator = self.0.curator.clone();
-        jobs::repeat("catalog", self.0.catalog_poll, self.0.stopping.clone(), move || {
-            let curator = curator.clone();
-            async move {
-                if let Err(error) = curator.follow().await {
-                    tracing::warn!(%error, "the catalog was not polled");
-                }
-            }
+        jobs::repeat("catalog", *catalog_poll, stopping, curator.clone(), |curator| async move {
+            curator.follow().await.map(drop)
         });
-        let curator = self.0.curator.clone();
-        jobs::repeat("suppliers", self.0.catalog_poll, self.0.stopping.clone(), move || {
-            let curator = curator.clone();
-            async move {
-                curator.stop_those_off().await;
-                curator.list(|supplier, is_amiss| supplier.is_due(is_amiss)).await;
-            }
+        jobs::repeat("suppliers", *catalog_poll, stopping, curator.clone(), |curator| async move {
+            curator.stop_those_off().await;
+            curator.list(|supplier, is_amiss| supplier.is_due(is_amiss)).await;
+            Ok::<_, std::convert::Infallible>(())
         });
     }
 

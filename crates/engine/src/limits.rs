@@ -1,12 +1,8 @@
 //! How often one person may ask, and how many tokens a day may take.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, PoisonError},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
-use orrery_core::{Actor, ActorKind, Identity, text};
+use orrery_core::{Actor, ActorKind, Identity, rate::Allowance, text};
 use orrery_model::{Prompt, Reply};
 use orrery_settings::{FromSetting, one_of, settings};
 use orrery_store::Store;
@@ -46,8 +42,7 @@ impl FromSetting for Rate {
 
 pub(crate) struct Limits {
     settings: LimitSettings,
-    /// When each user will have their whole allowance again.
-    rested_at: Mutex<HashMap<String, Instant>>,
+    messages: Option<Allowance>,
 }
 
 /// An agent spends its person's allowance.
@@ -57,23 +52,13 @@ fn payer(actor: &Actor) -> String {
 
 impl Limits {
     pub(crate) fn new(settings: LimitSettings) -> Self {
-        Self { settings, rested_at: Mutex::default() }
+        Self { messages: settings.rate.0.map(|(count, period)| Allowance::new(count, period)), settings }
     }
 
     pub(crate) fn admit_message(&self, actor: &Actor, now: Instant) -> Result<(), EngineError> {
         let is_own_terminal = matches!(actor.kind(), ActorKind::Person(Identity::Local { .. }));
-        let Some((count, period)) = self.settings.rate.0.filter(|_| !is_own_terminal) else { return Ok(()) };
-        let mut rested_at = self.rested_at.lock().unwrap_or_else(PoisonError::into_inner);
-        if rested_at.len() == rested_at.capacity() {
-            rested_at.retain(|_, at| *at > now);
-        }
-        let at = rested_at.entry(payer(actor)).or_insert(now);
-        let next = now.max(*at) + period / count;
-        let wait = next.saturating_duration_since(now + period);
-        if wait.is_zero() {
-            *at = next;
-            return Ok(());
-        }
+        let Some(messages) = self.messages.as_ref().filter(|_| !is_own_terminal) else { return Ok(()) };
+        let Err(wait) = messages.take(&payer(actor), now) else { return Ok(()) };
         let seconds = wait.as_secs() + 1;
         let message = format!(
             "Too many messages (ORRERY_CHAT_RATE_LIMIT). Try again in {}.",

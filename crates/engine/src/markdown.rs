@@ -5,10 +5,10 @@ use orrery_core::{
     diff::FieldChange,
     layout::{self, Block},
 };
-use orrery_triage::Report;
+use orrery_triage::{Finding, Report};
 use serde_json::Value;
 
-pub(crate) fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     let mut letters = text.chars().peekable();
     let mut previous = ' ';
@@ -32,9 +32,19 @@ fn fenced(language: &str, text: &str) -> String {
 }
 
 pub(crate) fn card(action: &Action) -> String {
-    let Action { action_id, level, target, preview, .. } = action;
+    let (id, tally) = (&action.action_id, action.tally().map(|tally| format!("\n- {}", escape(&tally))));
+    format!(
+        "{}{}\n\nReply `approve {id}` or `deny {id}`.",
+        change("Approval needed", action),
+        tally.unwrap_or_default()
+    )
+}
+
+/// What an action would do, which is the same in every state.
+pub fn change(heading: &str, action: &Action) -> String {
+    let Action { level, target, preview, .. } = action;
     let mut parts = vec![
-        format!("**Approval needed: {}**", escape(&preview.summary)),
+        format!("**{heading}: {}**", escape(&preview.summary)),
         escape(&format!(
             "Guard: {level}, since {} {}. Cluster {} ({}).",
             action.tool_name, preview.reason, target.cluster, preview.address
@@ -46,36 +56,44 @@ pub(crate) fn card(action: &Action) -> String {
             &preview.diff.iter().flat_map(FieldChange::lines).collect::<Vec<_>>().join("\n"),
         ));
     }
-    let notes = preview.reverted_by.iter().cloned().chain(preview.notes()).chain(action.tally());
+    let notes = preview.reverted_by.iter().cloned().chain(preview.notes());
     parts.push(notes.map(|note| format!("- {}", escape(&note))).collect::<Vec<_>>().join("\n"));
-    parts.push(format!("Reply `approve {action_id}` or `deny {action_id}`."));
     parts.join("\n\n")
+}
+
+/// A list of a finding's cause, what it affects and its evidence, as they stood at `now`.
+pub fn facts(finding: &Finding, now: i64) -> String {
+    let cause = format!("Cause: {} {}", finding.cause_in_words(), finding.provenance(now));
+    let affects = finding.affected_in_words().map(|affected| format!("Affects: {affected}"));
+    let evidence = finding.evidence.iter().map(|one| format!("{}: {}", one.source, one.text));
+    [cause].into_iter().chain(affects).chain(evidence).map(|line| format!("\n- {}", escape(&line))).collect()
+}
+
+pub fn holes(report: &Report) -> impl Iterator<Item = String> {
+    report
+        .coverage_holes
+        .iter()
+        .map(|hole| escape(&format!("Not checked: {} {}: {}", hole.system, hole.what, hole.why)))
 }
 
 pub(crate) fn report(report: &Report) -> String {
     const MOST_FINDINGS: usize = 20;
     let findings = report.findings.iter().take(MOST_FINDINGS).map(|finding| {
-        let cause = format!("Cause: {} {}", finding.cause_in_words(), finding.provenance(report.at));
-        let affects = finding.affected_in_words().map(|affected| format!("Affects: {affected}"));
-        let evidence = finding.evidence.iter().map(|one| format!("{}: {}", one.source, one.text));
-        let lines = [cause]
-            .into_iter()
-            .chain(affects)
-            .chain(evidence)
-            .chain(finding.fix_in_words().map(|fix| format!("Fix: {fix}")));
-        let lines: String = lines.map(|line| format!("\n- {}", escape(&line))).collect();
-        format!("**{:?}: {}**\n{lines}", finding.severity, escape(&finding.title))
+        let fix = finding.fix_in_words().map(|fix| format!("\n- Fix: {}", escape(&fix))).unwrap_or_default();
+        format!("**{:?}: {}**\n{}{fix}", finding.severity, escape(&finding.title), facts(finding, report.at))
     });
     let more = report
         .findings
         .len()
         .checked_sub(MOST_FINDINGS + 1)
         .map(|more| format!("And {} more. Name a namespace to see them.", more + 1));
-    let holes = report
-        .coverage_holes
-        .iter()
-        .map(|hole| escape(&format!("Not checked: {} {}: {}", hole.system, hole.what, hole.why)));
-    [report.headline()].into_iter().chain(findings).chain(more).chain(holes).collect::<Vec<_>>().join("\n\n")
+    [report.headline()]
+        .into_iter()
+        .chain(findings)
+        .chain(more)
+        .chain(holes(report))
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 /// A tool's result as lists, tables and code blocks.

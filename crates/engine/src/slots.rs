@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use orrery_store::Store;
+use orrery_store::{Store, StoreError};
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
@@ -64,23 +64,20 @@ impl Slots {
     }
 
     /// Renews the floors that are held, and stops each turn that was cancelled or overtaken elsewhere.
-    pub(crate) async fn keep_floors(self, store: Store) {
+    pub(crate) async fn keep_floors(self, store: Store) -> Result<(), StoreError> {
         let held: Vec<_> =
             self.lock().iter().filter_map(|(id, slot)| Some((id.clone(), slot.holder.clone()?))).collect();
         if held.is_empty() {
-            return;
+            return Ok(());
         }
-        match store.keep_floors(&held.iter().map(|(id, _)| id.as_str()).collect::<Vec<_>>()).await {
-            Ok(kept) => {
-                for (id, turn) in held.iter().filter(|(id, _)| !kept.contains(id)) {
-                    // Those that wait for it go too, unless it has ended meanwhile.
-                    if self.lock().get(id).is_some_and(|slot| slot.holder.as_ref() == Some(turn)) {
-                        self.cancel(id);
-                    }
-                }
+        let kept = store.keep_floors(&held.iter().map(|(id, _)| id.as_str()).collect::<Vec<_>>()).await?;
+        for (id, turn) in held.iter().filter(|(id, _)| !kept.contains(id)) {
+            // Those that wait for it go too, unless it has ended meanwhile.
+            if self.lock().get(id).is_some_and(|slot| slot.holder.as_ref() == Some(turn)) {
+                self.cancel(id);
             }
-            Err(error) => tracing::warn!(%error, "the floors of running turns were not renewed"),
         }
+        Ok(())
     }
 }
 

@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use orrery_core::{
-    Call, Event, Ledger, Origin, Outcome, Role, ToolSet, digest,
+    Call, Collected, Event, Ledger, Origin, Outcome, Role, ToolSet, digest,
     layout::{each, string},
     redact,
-    survey::{Evidence, Hole, Severity},
+    survey::{Evidence, Hole, Severity, Survey},
 };
 use orrery_model::{Message, Prompt};
 use orrery_triage::{Finding, Memory, Report, Snapshot, SnapshotPart};
@@ -35,9 +35,7 @@ impl Caller {
         request: &TriageRequest,
     ) -> Result<Report, EngineError> {
         let (engine, owner, namespaces) = (&self.engine, self.actor.key(), namespaces(&request.namespaces)?);
-        let surveys = join_all(
-            catalog.specialists.iter().map(|specialist| engine.gate.survey(origin, specialist, &namespaces)),
-        );
+        let surveys = self.survey(origin, catalog, &namespaces);
         // Triage is needed most when things are down, the store among them.
         let (surveys, earlier, muted) =
             tokio::join!(surveys, engine.store.runs::<Report>(&owner, 1), engine.store.muted());
@@ -46,21 +44,7 @@ impl Caller {
             first_seen: earlier.map(|finding| (finding.id, finding.first_seen)).collect(),
             muted: muted.unwrap_or_default(),
         };
-        let mut report = Report::new(
-            surveys.into_iter().flatten().collect(),
-            &catalog.recorded_holes,
-            &namespaces,
-            &memory,
-        );
-
-        join_all(
-            report
-                .findings
-                .iter_mut()
-                .take(MOST_LOOKED_UP)
-                .map(|finding| self.attach_runbook(origin, catalog, finding)),
-        )
-        .await;
+        let mut report = self.report(origin, catalog, surveys, &namespaces, &memory).await;
         if request.explain {
             match self.explain(&report).await {
                 Ok(explanation) => report.explanation = Some(explanation),
@@ -74,6 +58,33 @@ impl Caller {
             self.raise_fixes(origin, catalog, &mut report, request.finding_id.as_deref()).await;
         }
         Ok(report)
+    }
+
+    pub(crate) async fn survey(
+        &self,
+        origin: Origin<'_>,
+        catalog: &Catalog,
+        namespaces: &[String],
+    ) -> Collected<Survey> {
+        let surveys = catalog
+            .specialists
+            .iter()
+            .map(|specialist| self.engine.gate.survey(origin, specialist, namespaces));
+        join_all(surveys).await.into_iter().flatten().collect()
+    }
+
+    pub(crate) async fn report(
+        &self,
+        origin: Origin<'_>,
+        catalog: &Catalog,
+        surveys: Collected<Survey>,
+        namespaces: &[String],
+        memory: &Memory,
+    ) -> Report {
+        let mut report = Report::new(surveys, &catalog.recorded_holes, namespaces, memory);
+        let gravest = report.findings.iter_mut().take(MOST_LOOKED_UP);
+        join_all(gravest.map(|finding| self.attach_runbook(origin, catalog, finding))).await;
+        report
     }
 
     /// Adds the runbook's section that is about a finding to its evidence, if there is one.
@@ -98,7 +109,7 @@ impl Caller {
         );
     }
 
-    async fn explain(&self, report: &Report) -> Result<String, String> {
+    pub(crate) async fn explain(&self, report: &Report) -> Result<String, String> {
         let model = self.engine.model.as_ref()?;
         let messages =
             [Message::User(digest::fit(&json!(report), 2 * self.engine.bounds.result_budget.0).to_string())];
@@ -234,6 +245,7 @@ impl Caller {
         let runs: Vec<(String, Report)> = store.runs(&self.actor.key(), 1).await?;
         if !runs.iter().flat_map(|(_, run)| &run.findings).any(|finding| finding.id == id)
             && !store.muted().await?.contains(id)
+            && store.incident(id).await?.is_none_or(|incident| incident.finding_id != id)
         {
             return Err(EngineError::NotFound(format!(
                 "Your latest triage has no finding {id}. Run /triage for the ids."

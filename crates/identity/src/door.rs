@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use http::{HeaderMap, HeaderValue, Method, header::AUTHORIZATION};
+use http::{HeaderMap, HeaderValue, Method};
 use orrery_core::{Actor, ActorKind, Check, Health, Identity, Role, Verified, fingerprint, random_id};
 use orrery_net::{Expiring, oauth::Issued};
 use orrery_store::Store;
@@ -116,9 +116,8 @@ impl Door {
             self.site.admit(method, headers, false)?;
             return Ok(plain(Actor::person(Identity::Anonymous, Role::Viewer)));
         }
-        let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        if let Some((_, token)) = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-            return self.tokens.actor(token.trim()).await.map(plain);
+        if let Some(token) = crate::bearer(headers) {
+            return self.tokens.actor(token).await.map(plain);
         }
         let found = self.jar(headers).ok().and_then(|jar| Some((jar.get::<Session>(SESSION)?, jar)));
         let (mut session, jar) =

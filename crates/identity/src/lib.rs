@@ -13,7 +13,7 @@ pub use self::{
     door::{Door, Entrances, Visit},
     settings::{SignInSettings, TokenSettings},
     site::Site,
-    tokens::{Authenticator, Grant},
+    tokens::{Authenticator, Grant, Signer},
 };
 
 /// Why a request has no actor.
@@ -37,6 +37,12 @@ impl Denied {
             Self::Unavailable(_) => http::StatusCode::SERVICE_UNAVAILABLE,
         }
     }
+}
+
+/// The token in an Authorization header.
+pub fn bearer(headers: &http::HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(http::header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 fn now() -> u64 {

@@ -187,6 +187,26 @@ impl Keys {
     }
 }
 
+/// A service that signs its requests with published RSA keys.
+pub struct Signer {
+    keys: Jwks,
+    validation: Validation,
+}
+
+impl Signer {
+    pub fn new(keys: url::Url, issuers: &[&str], audience: &str) -> Self {
+        let mut validation = validation(Algorithm::RS256, "", audience, 30);
+        validation.set_issuer(issuers);
+        validation.required_spec_claims.remove("sub");
+        Self { keys: Jwks::new(keys), validation }
+    }
+
+    /// The claims of the bearer token in these headers.
+    pub async fn verify(&self, headers: &http::HeaderMap) -> Result<Value, Denied> {
+        verify_with(&self.keys, crate::bearer(headers).unwrap_or_default(), &self.validation).await
+    }
+}
+
 pub(crate) fn validation(
     algorithm: Algorithm,
     issuer: &str,

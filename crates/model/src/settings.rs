@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use orrery_net::google::GoogleSettings;
 use orrery_settings::{Declared, FromSetting, SecretString, SettingError, Source, one_of, settings};
 use url::Url;
 
@@ -151,17 +152,19 @@ settings! {
 pub struct ModelSettings {
     own: Providers,
     vertex: VertexSettings,
+    google: GoogleSettings,
     bedrock: BedrockSettings,
 }
 
 impl ModelSettings {
     pub const DECLARED: &[&[Declared]] =
-        &[Providers::DECLARED, VertexSettings::DECLARED, BedrockSettings::DECLARED];
+        &[Providers::DECLARED, VertexSettings::DECLARED, GoogleSettings::DECLARED, BedrockSettings::DECLARED];
 
     pub fn read(source: &Source) -> Result<Self, SettingError> {
         Ok(Self {
             own: Providers::read(source)?,
             vertex: VertexSettings::read(source)?,
+            google: GoogleSettings::read(source)?,
             bedrock: BedrockSettings::read(source)?,
         })
     }
@@ -244,7 +247,7 @@ impl ModelSettings {
                 } else {
                     format!("{}-", self.vertex.location)
                 };
-                let google = Google { settings: self.vertex.clone(), issued: Default::default() };
+                let google = Google::new(self.vertex.clone(), self.google.clone());
                 (
                     or_usual(format!("https://{region}aiplatform.googleapis.com"), "GOOGLE_CLOUD_LOCATION")?,
                     Some(Cloud::Google(google)),

@@ -2,6 +2,8 @@
 
 mod address;
 mod expiring;
+pub mod google;
+pub mod issuer;
 pub mod oauth;
 pub mod target;
 
@@ -53,6 +55,8 @@ pub struct Options {
     pub reach: Option<Reach>,
     /// A Unix socket to connect to, whatever the URL's host.
     pub socket: Option<std::path::PathBuf>,
+    /// Keeps to HTTP/1.1, on which a connection can become a WebSocket.
+    pub upgrades: bool,
 }
 
 impl Endpoint {
@@ -106,9 +110,12 @@ impl Endpoint {
             .user_agent(concat!("orrery/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT);
-        let Options { silence, authorities, identity, reach, socket } = self.options.clone();
+        let Options { silence, authorities, identity, reach, socket, upgrades } = self.options.clone();
         if let Some(socket) = socket {
             builder = builder.unix_socket(socket);
+        }
+        if upgrades {
+            builder = builder.http1_only();
         }
         if let Some(silence) = silence {
             builder = builder.read_timeout(silence);

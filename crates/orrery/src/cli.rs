@@ -140,6 +140,9 @@ pub(crate) enum Local {
     /// List, decide and undo changes
     #[command(subcommand)]
     Actions(Actions),
+    /// Read what automation has found, from the store of `serve`
+    #[command(subcommand)]
+    Incident(Incident),
     /// Query and check the record
     Audit {
         #[command(subcommand)]
@@ -211,6 +214,18 @@ pub(crate) enum Actions {
     Undo { id: String },
     /// Preview a stale, expired or failed action afresh
     Retry { id: String },
+    /// Say that you have looked into an unknown action, so that automation may touch its object again
+    Clear { id: String },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Incident {
+    /// List the latest incidents
+    List,
+    /// Print an incident's timeline as Markdown. The id may be its finding's
+    Export { id: String },
+    /// Save what triage read when an incident opened
+    Snapshot { id: String, file: PathBuf },
 }
 
 #[derive(Args)]

@@ -3,6 +3,8 @@
 use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use etcetera::BaseStrategy;
+use orrery_automation::{AutomationSettings, Plan};
+use orrery_chat::Services;
 use orrery_console::ConsoleSettings;
 use orrery_core::{GateSettings, ImpersonationSettings};
 use orrery_docker::DockerSettings;
@@ -46,7 +48,7 @@ settings! {
 
 settings! {
     struct PlainHttpSettings {
-        /// Lets tokens and keys travel over plain HTTP beyond loopback: to and from the identity provider, and to `--server`.
+        /// Lets tokens and keys travel over plain HTTP beyond loopback: to and from the identity provider, to webhooks, and to `--server`.
         is_allowed: bool = "ORRERY_ALLOW_INSECURE_HTTP" or "false",
     }
 }
@@ -74,6 +76,9 @@ pub const SETTINGS: &[(&str, &[&[Declared]])] = &[
         ],
     ),
     ("Docker", &[DockerSettings::DECLARED]),
+    ("Slack", &[Services::SLACK]),
+    ("Google Chat", &[Services::GOOGLE_CHAT]),
+    ("Automation", &[AutomationSettings::DECLARED]),
 ];
 
 pub(crate) struct Config {
@@ -83,6 +88,8 @@ pub(crate) struct Config {
     pub(crate) site: Site,
     pub(crate) authenticator: Authenticator,
     pub(crate) blueprint: Blueprint,
+    pub(crate) services: Services,
+    pub(crate) plan: Option<Plan>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -160,7 +167,13 @@ impl Config {
             )
             .into());
         }
+        // A recording must never be taken for news.
+        let live = if snapshot.is_some() { &Source::default() } else { own };
+        let mut services = Services::configured(live)?;
+        services.urls().into_iter().try_for_each(|(name, url)| require_tls(live, name, Some(url)))?;
         Ok(Self {
+            plan: Plan::read(live, &mut services, PlainHttpSettings::read(live)?.is_allowed)?,
+            services,
             console: ConsoleSettings::read(own)?,
             site: Site { listen: process.listen, public_url: gate.public_url.clone() },
             warnings: unknown.iter().map(|name| format!("{name} is not a setting, and is ignored")).collect(),

@@ -7,7 +7,7 @@ use orrery_engine::{Acceptance, AuditFilter, EngineError, Person, Question, Tria
 use orrery_terminal::{Exit, Resume, Terminal};
 use serde_json::{Map, Value};
 
-use crate::cli::{Actions, Audit, Catalog, Invocation, Local, Options, Policy};
+use crate::cli::{Actions, Audit, Catalog, Incident, Invocation, Local, Options, Policy};
 
 impl Invocation {
     fn arguments(&self) -> Result<Map<String, Value>, EngineError> {
@@ -67,6 +67,12 @@ pub(crate) async fn run(
             }
             Actions::Undo { id } => terminal.undo(&id).await,
             Actions::Retry { id } => terminal.retry(&id).await,
+            Actions::Clear { id } => terminal.clear(&id).await,
+        },
+        Local::Incident(command) => match command {
+            Incident::List => terminal.list_incidents().await,
+            Incident::Export { id } => terminal.export_incident(&id).await,
+            Incident::Snapshot { id, file } => terminal.save_incident_snapshot(&id, &file).await,
         },
         Local::Audit { command, .. } => match command {
             Audit::List { filter, limit } => {

@@ -13,7 +13,7 @@ use crate::{
 
 pub(crate) async fn examine(config: anyhow::Result<Config>) -> Vec<Check> {
     let unsettled = |error| vec![Check::new("settings", Health::Failed, error)];
-    let Config { stores, authenticator, blueprint, .. } = match config {
+    let Config { stores, authenticator, blueprint, services, plan, .. } = match config {
         Ok(config) => config,
         Err(error) => return unsettled(error),
     };
@@ -24,8 +24,9 @@ pub(crate) async fn examine(config: anyhow::Result<Config>) -> Vec<Check> {
         engine.shut_down(Duration::ZERO).await;
         anyhow::Ok(checks?)
     };
-    let (tokens, server_store, checkup) =
-        tokio::join!(authenticator.checks(), server_store(&stores), checkup);
+    let rooms: Vec<_> = plan.iter().flat_map(|plan| plan.rooms()).cloned().collect();
+    let (tokens, server_store, checkup, chat) =
+        tokio::join!(authenticator.checks(), server_store(&stores), checkup, services.checks(&rooms));
     let checkup = match checkup {
         Err(error)
             if matches!(error.downcast_ref(), Some(StartError::Setting(_) | StartError::Catalog(_))) =>
@@ -40,6 +41,7 @@ pub(crate) async fn examine(config: anyhow::Result<Config>) -> Vec<Check> {
         .chain(tokens)
         .chain(server_store)
         .chain(checkup)
+        .chain(chat)
         .collect()
 }
 

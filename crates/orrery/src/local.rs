@@ -35,7 +35,7 @@ pub(crate) async fn run(
 ) -> anyhow::Result<Exit> {
     let Config { process, stores, blueprint, .. } = config;
     let store = match command {
-        Local::Audit { server_store: true, .. } => {
+        Local::Audit { server_store: true, .. } | Local::Incident(_) => {
             Store::open_read_only(&stores.server, stores.key.as_ref()).await?
         }
         _ => Store::open(&stores.local, stores.key.as_ref()).await?,

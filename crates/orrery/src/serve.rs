@@ -3,7 +3,10 @@
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::anyhow;
-use axum::serve::ListenerExt;
+use axum::{Router, serve::ListenerExt};
+use futures::future::OptionFuture;
+use orrery_automation::Automation;
+use orrery_chat::Chat;
 use orrery_console::{Console, Tour};
 use orrery_core::Role;
 use orrery_engine::Engine;
@@ -14,7 +17,7 @@ use serde_json::json;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
-    time::Instant,
+    time::{Instant, timeout_at},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -22,6 +25,8 @@ use crate::{config::Config, local};
 
 /// How long startup waits for servers that it has never listed. Slower ones join when they answer.
 const FIRST_LISTINGS: Duration = Duration::from_secs(2);
+/// What has not been posted by then is in the outbox for the next start.
+const LAST_POSTS: Duration = Duration::from_secs(5);
 
 pub(crate) async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
     let listener = TcpListener::bind(address).await;
@@ -61,7 +66,7 @@ impl Host for Server {
 }
 
 pub(crate) async fn run(config: Config, listener: TcpListener, host: impl Host) -> anyhow::Result<Exit> {
-    let Config { process, stores, site, authenticator, console, blueprint, .. } = config;
+    let Config { process, stores, site, authenticator, console, blueprint, services, plan, .. } = config;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (address, store) = (listener.local_addr()?, Store::open(&stores.server, stores.key.as_ref()).await?);
     let mut caveats: Vec<_> = blueprint
@@ -79,7 +84,7 @@ pub(crate) async fn run(config: Config, listener: TcpListener, host: impl Host) 
         local::user_name(),
     ));
 
-    let engine = blueprint.build(store).await?;
+    let engine = blueprint.build(store.clone()).await?;
     let listing = engine.clone();
     let _ = tokio::time::timeout(
         FIRST_LISTINGS,
@@ -88,7 +93,7 @@ pub(crate) async fn run(config: Config, listener: TcpListener, host: impl Host) 
     .await;
     let catalog = engine.catalog();
     catalog.check()?;
-    caveats.extend(catalog.off().iter().map(|off| off.reason.clone()).chain(engine.caveats()));
+    caveats.extend(catalog.off().iter().map(|off| off.reason.clone()).chain(catalog.caveats()));
     drop(catalog);
     engine.start_jobs();
 
@@ -102,8 +107,20 @@ pub(crate) async fn run(config: Config, listener: TcpListener, host: impl Host) 
         router = router.merge(Console { engine: engine.clone(), door, settings: console, tour }.router());
     }
 
-    tracing::info!(%address, store = %stores.server, "listening");
+    if plan.is_none() && !engine.policy().file.auto_approve.is_empty() {
+        tracing::warn!("The policy's auto_approve has no effect without ORRERY_AUTOMATION_CONFIG.");
+    }
     let stop = CancellationToken::new();
+    let chat = (!services.is_empty()).then(|| Chat::start(services, engine.clone(), store.clone(), &stop));
+    let automation =
+        plan.zip(chat.clone()).map(|(plan, chat)| Automation::start(plan, &engine, store, chat, &stop));
+    let router = chat
+        .iter()
+        .map(Chat::router)
+        .chain(automation.iter().map(Automation::router))
+        .fold(router, Router::merge);
+
+    tracing::info!(%address, store = %stores.server, "listening");
     // Without this, a streamed word would wait for the one before it to be acknowledged.
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
     let server = tokio::spawn(
@@ -114,7 +131,20 @@ pub(crate) async fn run(config: Config, listener: TcpListener, host: impl Host) 
     tracing::info!("stopping");
     stop.cancel();
     let deadline = Instant::now() + process.grace();
-    let _ = tokio::time::timeout_at(deadline, server).await;
+    // Each step can still start work for the next.
+    let started = async {
+        tokio::join!(
+            server,
+            OptionFuture::from(automation.as_ref().map(Automation::retire)),
+            OptionFuture::from(chat.as_ref().map(Chat::finish_answers))
+        )
+    };
+    let _ = timeout_at(deadline, started).await;
     engine.shut_down(deadline.saturating_duration_since(Instant::now())).await;
+    let _ = timeout_at(
+        deadline.min(Instant::now() + LAST_POSTS),
+        OptionFuture::from(chat.as_ref().map(Chat::flush)),
+    )
+    .await;
     Ok(Exit::Done)
 }

@@ -5,14 +5,14 @@ use std::time::Duration;
 use async_trait::async_trait;
 use orrery_core::{
     Action, ActionFilter, Approval, Claim, Entry, Ledger, LedgerError, Role, Settlement, State, StoredAction,
-    Verification,
+    Target, Verification,
 };
 use serde_json::json;
 use sqlx::{AssertSqlSafe, Row, any::AnyRow};
 
 use crate::{
-    Result, Store, StoreError, batch, chain::Recording, database::Statement, from_word, non_empty, to_json,
-    without_nul,
+    AuditFilter, Result, Store, StoreError, batch, chain::Recording, database::Statement, from_word,
+    milliseconds, non_empty, to_json, without_nul,
 };
 
 #[async_trait]
@@ -127,8 +127,25 @@ impl Ledger for Store {
         entry: Entry,
     ) -> Result<bool, LedgerError> {
         let sql = "UPDATE actions SET verification = $2, due_ms = NULL
-                   WHERE id = $1 AND state = 'applied' AND verification = 'null'";
+                   WHERE id = $1 AND state IN ('applied', 'unknown') AND verification = 'null'";
         Ok(self.update_with(sqlx::query(sql).bind(id).bind(to_json(verification)), entry).await?)
+    }
+
+    async fn entries(&self, outcome: &str, since: i64) -> Result<Vec<Entry>, LedgerError> {
+        let filter = AuditFilter {
+            outcome: Some(outcome.into()),
+            since: Some(since),
+            limit: u32::MAX,
+            ..AuditFilter::default()
+        };
+        Ok(self.audit(&filter).await?.into_iter().map(|row| row.entry).collect())
+    }
+
+    async fn in_doubt(&self, target: &Target) -> Result<Option<String>, LedgerError> {
+        let sql =
+            "SELECT * FROM actions WHERE state = 'unknown' AND object = $1 AND verification = 'null' LIMIT 1";
+        let rows = self.rows(sqlx::query(sql).bind(to_json(target))).await?;
+        Ok(rows.first().map(shown).transpose()?.map(|action| action.action_id))
     }
 
     async fn overdue(&self) -> Result<Vec<Action>, LedgerError> {
@@ -138,6 +155,12 @@ impl Ledger for Store {
 }
 
 impl Store {
+    /// The fixes of findings whose ends have not been told to their incidents, the oldest first.
+    pub async fn awaited_actions(&self) -> Result<Vec<Action>> {
+        let query = sqlx::query("SELECT * FROM actions WHERE is_awaited = 1 ORDER BY created_ms");
+        self.rows(query).await?.iter().map(shown).collect()
+    }
+
     async fn rows(&self, query: Statement<'_>) -> Result<Vec<AnyRow>> {
         Ok(query.fetch_all(&self.database.readers).await?)
     }
@@ -192,7 +215,7 @@ impl Store {
                 let card = to_json(&action);
                 let insert = sqlx::query(
                     "INSERT INTO actions
-                     SELECT $1, 'pending', $2, $3, $4, $5, $6, now_ms, now_ms + $7, now_ms + $7, $8, $9, '[]', '', 'null', ''
+                     SELECT $1, 'pending', $2, $3, $4, $5, $6, now_ms, now_ms + $7, now_ms + $7, $8, $9, '[]', '', 'null', '', $10
                      FROM clock RETURNING *",
                 )
                 .bind(&action.action_id)
@@ -204,7 +227,8 @@ impl Store {
                 .bind(milliseconds(ttl))
                 .bind(&card)
                 // Bound to the card, so that a card edited in the database cannot front for another call.
-                .bind(self.keys.seal(to_json(&sealed), &card));
+                .bind(self.keys.seal(to_json(&sealed), &card))
+                .bind(i64::from(action.finding_id.is_some()));
                 insert.fetch_one(&mut *recording.transaction).await?
             }
         };
@@ -254,8 +278,4 @@ fn shown(row: &AnyRow) -> Result<Action> {
 /// What consents are sealed beside, so that they cannot be moved to another action.
 fn consents_of(action: &Action) -> String {
     format!("consents of {}", action.action_id)
-}
-
-fn milliseconds(duration: Duration) -> i64 {
-    duration.as_millis() as i64
 }

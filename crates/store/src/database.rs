@@ -57,7 +57,7 @@ impl fmt::Display for Location {
 pub(crate) struct Database {
     pub(crate) readers: AnyPool,
     /// SQLite takes one writer at a time, so its writers queue here instead of polling for the lock.
-    writers: AnyPool,
+    pub(crate) writers: AnyPool,
     pub(crate) is_sqlite: bool,
 }
 
@@ -120,6 +120,11 @@ impl Database {
     /// Runs one statement by itself, and gives the number of rows that it changed.
     pub(crate) async fn write(&self, statement: Statement<'_>) -> Result<u64> {
         Ok(statement.execute(&self.writers).await?.rows_affected())
+    }
+
+    /// The database's time, in epoch milliseconds.
+    pub(crate) async fn now_ms(&self) -> Result<i64> {
+        Ok(sqlx::query_scalar("SELECT now_ms FROM clock").fetch_one(&self.readers).await?)
     }
 
     /// Begins a transaction that will write.

@@ -1,18 +1,23 @@
 //! Actions, conversations and the chained record. Each query is written once, for SQLite and PostgreSQL.
 
 mod actions;
+mod alerts;
 mod audit;
 mod batch;
 mod catalog;
 mod chain;
 mod database;
 mod floor;
+mod inbox;
+mod incidents;
 mod journal;
 mod keys;
 mod migrate;
+mod posts;
 mod sessions;
 mod spending;
 mod triage;
+mod watch;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -20,14 +25,18 @@ use orrery_core::LedgerError;
 use orrery_settings::settings;
 
 pub use self::{
+    alerts::HeardAlert,
     audit::{AuditFilter, AuditRow},
     catalog::CatalogVersion,
     chain::{ChainStatus, Head},
     database::{DatabaseUrl, Location},
+    incidents::{IncidentRow, Note},
     journal::Shelf,
     keys::SecretKey,
+    posts::{DuePost, NewPost, Place},
     sessions::{Append, SessionSummary},
     spending::Spent,
+    watch::{Chapter, Shift},
 };
 use self::{batch::Batch, database::Database, keys::Keys};
 
@@ -146,6 +155,10 @@ fn to_json(value: &impl serde::Serialize) -> String {
 /// Reads an enum from the word that stands for it.
 fn from_word<T: serde::de::DeserializeOwned>(word: String) -> Result<T> {
     Ok(serde_json::from_value(word.into())?)
+}
+
+fn milliseconds(duration: std::time::Duration) -> i64 {
+    duration.as_millis() as i64
 }
 
 fn non_empty(text: String) -> Option<String> {

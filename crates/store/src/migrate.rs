@@ -12,6 +12,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0002_catalog.sql"),
     include_str!("../migrations/0003_people.sql"),
     include_str!("../migrations/0004_journal.sql"),
+    include_str!("../migrations/0005_incidents.sql"),
 ];
 
 pub(crate) async fn upgrade(

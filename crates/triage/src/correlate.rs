@@ -45,6 +45,7 @@ pub(crate) fn correlate(observations: Vec<Observation>, keys: &[JoinKey]) -> Vec
         let root = &mut faults[root];
         root.severity = root.severity.max(symptom.severity);
         root.evidence.extend([Evidence::new(&symptom.cause.object, &symptom.title)].into_iter().chain(links));
+        root.labels.extend(symptom.labels);
         root.affected.extend([symptom.cause].into_iter().chain(symptom.affected));
     }
     let causes = faults.into_iter().zip(0..).filter(|(_, fault)| roots[*fault] == *fault);
@@ -82,6 +83,7 @@ fn by_cause(mut observations: Vec<Observation>) -> Vec<Observation> {
             fault.evidence.extend(observation.evidence);
         }
         fault.affected.extend(observation.affected);
+        fault.labels.extend(observation.labels);
         fault.since = fault.since.into_iter().chain(observation.since).min();
     }
     faults.into_values().collect()

@@ -7,7 +7,7 @@ use std::{
 
 use orrery_core::{
     Action, Call, Collected, Target, digest, fingerprint, redact,
-    survey::{Evidence, Hole, Observation, Severity, Survey},
+    survey::{Evidence, Hole, Marks, Observation, Severity, Survey},
     text,
 };
 use schemars::JsonSchema;
@@ -43,6 +43,9 @@ pub struct Finding {
     pub affected: Vec<Target>,
     pub evidence: Vec<Evidence>,
     pub fix: Option<Call>,
+    /// The labels of its alerts, for routing. They are not redacted, and so are never shown or kept.
+    #[serde(skip)]
+    pub labels: Marks,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -99,6 +102,7 @@ impl Finding {
             affected: fault.affected,
             evidence: evidence.collect(),
             fix: fault.fix,
+            labels: fault.labels,
         }
     }
 }

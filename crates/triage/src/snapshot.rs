@@ -50,7 +50,7 @@ impl Snapshot {
         file.persist(path).map(drop).map_err(Into::into)
     }
 
-    fn write(&self, to: impl Write) -> std::io::Result<()> {
+    pub fn write(&self, to: impl Write) -> std::io::Result<()> {
         let mut zipped = GzEncoder::new(to, Compression::default());
         zipped.write_all(&serde_json::to_vec(self)?)?;
         zipped.finish().map(drop)

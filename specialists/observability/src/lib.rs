@@ -17,6 +17,8 @@ use orrery_net::{
 };
 use orrery_settings::Declared;
 
+pub use self::triage::Told;
+
 macro_rules! services {
     ($($name:ident $prefix:literal $title:literal;)+) => {$(
         pub struct $name;

@@ -102,6 +102,7 @@ fn firing(scope: &Scope, alerts: &[Alert], from_prometheus: bool) -> Vec<Observa
         let mut fault = Observation::new("observability.alert", alert.severity(), target(&own), title)
             .with(format!("labels of {name}"), labels);
         (fault.since, fault.group) = (alert.starts_at.map(|at| at.as_second()), Some(target(name)));
+        fault.labels = marks(alert);
         fault.hearsay = from_prometheus.then(|| marks(alert));
         fault.leads =
             leads(&alert.labels).into_iter().chain(scrape_target(&alert.labels).map(Lead::Named)).collect();
@@ -138,6 +139,28 @@ fn failing(scope: &Scope, groups: &[RuleGroup]) -> Vec<Observation> {
         )
     });
     failing.collect()
+}
+
+/// An alert that came by Alertmanager's webhook.
+pub struct Told(Alert);
+
+impl Told {
+    /// Reads one of the webhook's `alerts`, less its `status`.
+    pub fn read(alert: &[u8]) -> serde_json::Result<Self> {
+        serde_json::from_slice(alert).map(Self)
+    }
+
+    pub fn marks(&self) -> Marks {
+        marks(&self.0)
+    }
+
+    /// What triage would have found, had it asked the sender.
+    pub fn survey(alerts: Vec<Self>, namespaces: &[String]) -> (Scope, Survey) {
+        let scope = Scope::told_by("observability", "webhook", namespaces);
+        let alerts: Vec<_> = alerts.into_iter().map(|told| told.0).collect();
+        let (observations, spoken_for) = (firing(&scope, &alerts, false), alerts.iter().map(marks).collect());
+        (scope, Survey { observations, spoken_for, ..Survey::default() })
+    }
 }
 
 pub(crate) struct Scraping;

@@ -7,8 +7,8 @@ use futures::{StreamExt, stream::BoxStream};
 use orrery_core::{Action, Call, Check, Decision, Explanation, Outcome, State, survey::Hole};
 use orrery_engine::{
     Acceptance, Activity, AuditFilter, AuditRow, CatalogVersion, CatalogView, ChainStatus, ChatRequest,
-    Client, Edits, EngineError, Event, Head, Me, Question, Report, Rollback, Roster, SessionSummary,
-    Snapshot, Transcript, TriageRequest,
+    Client, Edits, EngineError, Event, Head, Incident, Me, Question, Report, Rollback, Roster,
+    SessionSummary, Snapshot, Transcript, TriageRequest,
 };
 use orrery_net::{Endpoint, NetError, read_body};
 use orrery_settings::{ExposeSecret, SecretString};
@@ -205,6 +205,22 @@ impl Client for Remote {
 
     async fn retry(&self, id: &str) -> Result<Outcome> {
         self.called(&["actions", id, "retry"], &Value::Null).await
+    }
+
+    async fn clear(&self, id: &str) -> Result<Action> {
+        self.post(&["actions", id, "clear"], &()).await
+    }
+
+    async fn incidents(&self) -> Result<Vec<Incident>> {
+        Ok(self.get::<wire::Incidents>(&["incidents"], &()).await?.incidents)
+    }
+
+    async fn export_incident(&self, id: &str) -> Result<String> {
+        Ok(self.get::<wire::Story>(&["incidents", id], &()).await?.markdown)
+    }
+
+    async fn incident_snapshot(&self, id: &str) -> Result<Snapshot> {
+        self.get(&["incidents", id, "snapshot"], &()).await
     }
 
     async fn triage(&self, request: &TriageRequest) -> Result<Report> {

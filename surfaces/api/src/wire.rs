@@ -2,7 +2,8 @@
 
 use orrery_core::{Action, Check, Decision, Outcome, Refusal, State};
 use orrery_engine::{
-    Activity, AuditFilter, AuditRow, CatalogVersion, ChainStatus, Edits, Head, Report, SessionSummary,
+    Activity, AuditFilter, AuditRow, CatalogVersion, ChainStatus, Edits, Head, Incident, Report,
+    SessionSummary,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,8 @@ bodies! {
     Listing { state: Option<State>, before: Option<String>, limit: Option<u32> }
     Page { before: Option<String>, limit: Option<u32> }
     Runs { runs: Vec<Report> }
+    Incidents { incidents: Vec<Incident> }
+    Story { markdown: String }
     Namespaces { namespaces: Option<Vec<String>> }
     Versions { versions: Vec<CatalogVersion<Edits>> }
     AuditRows { entries: Vec<AuditRow> }

@@ -72,6 +72,12 @@ impl Terminal {
         self.conclude(self.client.retry(id).await?).await
     }
 
+    pub async fn clear(&self, id: &str) -> Result<Exit> {
+        let action = self.client.clear(id).await?;
+        self.screen.either(&action, || self.ending(&action));
+        Ok(Exit::Done)
+    }
+
     /// Shows a card, and carries out the person's decision.
     pub(crate) async fn offer(&self, action: &Action) -> Result<Exit> {
         match self.present(action).await {

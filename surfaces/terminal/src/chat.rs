@@ -115,7 +115,8 @@ impl Terminal {
                     self.screen.error("Piped text cannot decide an action. Use `orrery actions approve ID`.");
                 }
                 _ => {
-                    let request = ChatRequest { message, session_id: session_id.clone(), data: None };
+                    let request =
+                        ChatRequest { message, session_id: session_id.clone(), ..ChatRequest::default() };
                     if let Err(error) = self.converse(request, &mut session_id).await {
                         self.screen.error(&error.to_string());
                     }

@@ -6,6 +6,7 @@ mod catalog;
 mod chat;
 mod complete;
 mod draw;
+mod incidents;
 mod input;
 mod live;
 mod screen;

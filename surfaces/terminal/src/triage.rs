@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use orrery_core::survey::Severity;
-use orrery_engine::{EngineError, Report, TriageRequest};
+use orrery_core::survey::{Hole, Severity};
+use orrery_engine::{EngineError, Report, Snapshot, TriageRequest};
 use serde_json::json;
 
 use crate::{Exit, Result, Screen, Terminal, draw, live};
@@ -63,6 +63,10 @@ impl Terminal {
     pub async fn snapshot(&self, file: &Path, namespaces: &[String]) -> Result<Exit> {
         let (snapshot, holes) =
             live::while_waiting(&self.screen, "Recording", self.client.snapshot(namespaces)).await?;
+        self.save(&snapshot, &holes, file)
+    }
+
+    pub(crate) fn save(&self, snapshot: &Snapshot, holes: &[Hole], file: &Path) -> Result<Exit> {
         snapshot
             .save(file)
             .map_err(|error| EngineError::Invalid(format!("Cannot write {}: {error}.", file.display())))?;

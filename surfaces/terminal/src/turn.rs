@@ -11,7 +11,8 @@ use crate::{Exit, Result, Screen, Terminal, actions::exit_of, draw, input, live:
 impl Terminal {
     /// Asks one question. Piped input goes with it as data.
     pub async fn ask(&self, message: String) -> Result<Exit> {
-        let request = ChatRequest { message, session_id: None, data: input::piped(&self.screen).await? };
+        let request =
+            ChatRequest { message, data: input::piped(&self.screen).await?, ..ChatRequest::default() };
         self.converse(request, &mut None).await
     }
 
@@ -58,7 +59,7 @@ impl Terminal {
             request = Some(ChatRequest {
                 message: format!("{word} {}", action.action_id),
                 session_id: session_id.clone(),
-                data: None,
+                ..ChatRequest::default()
             });
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{DecideError, Gate, execute::Approved};
 use crate::{
-    Actor, ActsAs, Approval, Consent, Entry, Event, Refusal, StoredAction, ToolSet,
+    Actor, ActsAs, Approval, Consent, Entry, Refusal, StoredAction, ToolSet,
     tool::{Body, Changes, Prepared},
 };
 
@@ -91,10 +91,10 @@ impl Gate {
         actor: &Actor,
         tools: &ToolSet,
         mut stored: StoredAction,
+        entry: Entry,
         reason: Option<String>,
     ) -> Result<bool, DecideError> {
-        let entry =
-            Entry::about(&stored.action, actor, Event::Decision, "approved").with("reason", reason.clone());
+        let entry = entry.with("reason", reason.clone());
         let approval = Approval { by: actor.to_string(), at: entry.at, reason };
         match self.weigh(actor, tools, &stored)? {
             Ruling::Run { owner, body, prepared } => {

@@ -3,7 +3,7 @@
 use super::{Controls, Gate, Origin, Outcome};
 use crate::{
     Action, ActionFilter, Actor, ActsAs, Call, Decision, Entry, Event, LedgerError, Request, Settlement,
-    State, StoredAction, ToolSet, Verification, VerifyOutcome, redact,
+    State, StoredAction, ToolSet, Verification, VerifyOutcome, redact, text,
 };
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -32,6 +32,19 @@ impl StoredAction {
     fn belongs_to(&self, actor: &Actor) -> bool {
         let key = actor.key();
         self.proposer == key || self.owner == Some(key)
+    }
+
+    /// What the policy's scopes are matched against.
+    pub(super) fn request(&self) -> Request<'_> {
+        Request {
+            tool: &self.action.tool_name,
+            guard: self.action.level,
+            is_raised: false,
+            minimum_role: None,
+            agent: self.sealed.agent.as_deref(),
+            target: &self.action.target,
+            acts_as: &ActsAs::Service,
+        }
     }
 
     pub(super) fn call(&self) -> Call {
@@ -105,21 +118,11 @@ impl Gate {
     }
 
     fn shows(&self, actor: &Actor, stored: &StoredAction) -> bool {
-        let StoredAction { action, sealed, .. } = stored;
-        let request = Request {
-            tool: &action.tool_name,
-            guard: action.level,
-            is_raised: false,
-            minimum_role: None,
-            agent: sealed.agent.as_deref(),
-            target: &action.target,
-            acts_as: &ActsAs::Service,
-        };
         stored.belongs_to(actor)
-            || (actor.can_decide() && self.policy.role_for(actor, &request) >= stored.role)
+            || (actor.can_decide() && self.policy.role_for(actor, &stored.request()) >= stored.role)
     }
 
-    async fn visible(&self, actor: &Actor, id: &str) -> Result<StoredAction, DecideError> {
+    pub(super) async fn visible(&self, actor: &Actor, id: &str) -> Result<StoredAction, DecideError> {
         self.sweep().await;
         let stored = self.ledger.action(id).await?.filter(|stored| self.shows(actor, stored));
         stored.ok_or_else(|| DecideError::NotFound(id.into()))
@@ -136,6 +139,7 @@ impl Gate {
     ) -> Result<Action, DecideError> {
         let reason = reason.map(|reason| redact::text(reason).into_owned());
         let mut refusal = Origin::direct(actor).entry(Event::Refusal, "decide", "access_denied");
+        refusal.action_id = Some(text::prefix(id, 32).into());
         let decided = async {
             loop {
                 let stored = self.visible(actor, id).await?;
@@ -149,7 +153,10 @@ impl Gate {
                     return Err(DecideError::not_pending(&stored.action));
                 }
                 let is_recorded = match decision {
-                    Decision::Approve => self.approve(actor, tools, stored, reason.clone()).await?,
+                    Decision::Approve => {
+                        let entry = Entry::about(&stored.action, actor, Event::Decision, "approved");
+                        self.approve(actor, tools, stored, entry, reason.clone()).await?
+                    }
                     Decision::Deny => {
                         self.deny(actor, &stored.action, reason.clone()).await.map(|()| true)?
                     }
@@ -202,12 +209,33 @@ impl Gate {
             State::Stale | State::Expired | State::Failed => {
                 // What a model chose stays a model's choice, whoever asks for it again.
                 let agent = stored.sealed.agent.as_deref().or(origin.agent);
-                Ok(self.call(Origin { agent, ..origin }, tools, stored.call()).await)
+                let finding =
+                    stored.action.finding_id.as_deref().zip(stored.action.preview.finding.as_deref());
+                Ok(self.call(Origin { agent, finding, ..origin }, tools, stored.call()).await)
             }
             state => Err(DecideError::Conflict(format!(
                 "Action {id} is {state}, and only a stale, expired or failed action can be previewed afresh."
             ))),
         }
+    }
+
+    /// Records that a person has looked into an unknown action, so that automation may touch its object again.
+    pub async fn clear(&self, actor: &Actor, id: &str) -> Result<Action, DecideError> {
+        let StoredAction { action, .. } = self.visible(actor, id).await?;
+        if !actor.is_person() {
+            let error =
+                DecideError::Forbidden("Only a person can clear an action, and this is a machine.".into());
+            let entry = Entry::about(&action, actor, Event::Refusal, "access_denied");
+            self.ledger.note(entry.with("message", error.to_string()));
+            return Err(error);
+        }
+        let detail = format!("{actor} has looked, and cleared it");
+        let seen = Verification { outcome: VerifyOutcome::Unobserved, detail };
+        let entry = Entry::about(&action, actor, Event::Decision, "cleared");
+        if action.state == State::Unknown && self.ledger.verified(id, &seen, entry).await? {
+            return self.action(actor, id).await;
+        }
+        Err(DecideError::Conflict(format!("Action {id} is not in doubt, so there is nothing to clear.")))
     }
 
     /// An action whose cluster is still where it was, so that a follow-up cannot land in another.
@@ -240,22 +268,28 @@ impl Gate {
             else {
                 continue;
             };
-            let result = format!("Nothing was changed: {actor} switched {name} off.");
-            let entry = Entry::about(action, actor, Event::Outcome, State::Stale.as_str());
-            let settlement = Settlement { from: State::Pending, to: State::Stale, result: result.clone() };
-            self.ledger.settle(&action.action_id, settlement, entry.with("message", result)).await?;
+            self.void(actor, action, &format!("{actor} switched {name} off")).await?;
         }
         Ok(())
     }
 
-    /// Settles the actions whose time has run out. What it cannot write waits for the next sweep.
-    pub async fn sweep(&self) {
+    /// Makes a pending action stale.
+    pub(super) async fn void(&self, actor: &Actor, action: &Action, why: &str) -> Result<bool, LedgerError> {
+        let result = format!("Nothing was changed: {why}.");
+        let entry = Entry::about(action, actor, Event::Outcome, State::Stale.as_str());
+        let settlement = Settlement { from: State::Pending, to: State::Stale, result: result.clone() };
+        self.ledger.settle(&action.action_id, settlement, entry.with("message", result)).await
+    }
+
+    /// What it cannot write waits for the next sweep.
+    async fn sweep(&self) {
         if let Err(error) = self.settle_overdue().await {
             tracing::warn!(%error, "overdue actions were not settled");
         }
     }
 
-    async fn settle_overdue(&self) -> Result<(), LedgerError> {
+    /// Settles the actions whose time has run out.
+    pub async fn settle_overdue(&self) -> Result<(), LedgerError> {
         let platform = Actor::platform("sweep");
         for action in self.ledger.overdue().await? {
             let id = &action.action_id;

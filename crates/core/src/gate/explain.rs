@@ -24,6 +24,7 @@ pub struct Controls {
     pub deny: bool,
     pub undo: bool,
     pub retry: bool,
+    pub clear: bool,
     /// Why they cannot approve it, though it is pending.
     pub obstacle: Option<String>,
 }
@@ -65,6 +66,11 @@ impl Gate {
         })
     }
 
+    /// What a call would touch.
+    pub fn target_of(tools: &ToolSet, call: &Call) -> Option<Target> {
+        Some(tools.get(&call.tool)?.prepare(call.args.clone()).ok()?.target)
+    }
+
     pub fn would_allow(&self, actor: &Actor, tools: &ToolSet, call: &Call) -> bool {
         let allowed = |tool: &crate::Tool| {
             self.policy.decide(actor, &tool.request(&tool.prepare(call.args.clone()).ok()?, None)).ok()
@@ -85,6 +91,10 @@ impl Gate {
             State::Stale | State::Expired | State::Failed => {
                 Controls { retry: allows(&stored.call()), ..Controls::default() }
             }
+            State::Unknown => Controls {
+                clear: actor.is_person() && stored.action.verification.is_none(),
+                ..Controls::default()
+            },
             _ => Controls::default(),
         }
     }

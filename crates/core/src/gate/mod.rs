@@ -8,6 +8,7 @@ mod execute;
 mod explain;
 mod outcome;
 mod permit;
+mod unattended;
 
 use std::{future::Future, panic::AssertUnwindSafe, path::PathBuf, sync::Arc, time::Duration};
 
@@ -24,6 +25,7 @@ pub use self::{
     explain::{Controls, Explanation},
     outcome::Outcome,
     permit::{ApplyPermit, ReadPermit},
+    unattended::AutoApproved,
 };
 use crate::{
     Action, Actor, Allowed, Autonomy, Call, Entry, Event, Guard, Known, Ledger, Pattern, Policy, PolicyFile,

@@ -57,10 +57,17 @@ pub(super) struct Rule {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AutoApproval {
-    pub check: Pattern,
+    /// The check whose fix it is, such as `k8s.bad_rollout`.
+    check: Pattern,
     #[serde(rename = "match")]
     scope: Match,
     pub max_per_hour: NonZeroU32,
+}
+
+impl AutoApproval {
+    pub(crate) fn covers(&self, check: &str, request: &Request<'_>) -> bool {
+        self.check.matches(check) && self.scope.fit(request) == Fit::Yes
+    }
 }
 
 /// Every key that is given must match.
@@ -88,7 +95,7 @@ pub(super) struct Match {
 }
 
 /// A key with no value, as an unset template variable leaves it, must not mean "anything".
-fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+pub fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
     let blank = || serde::de::Error::custom("this has no value; write '*' for any, or leave the key out");
     Option::deserialize(deserializer)?.map(Some).ok_or_else(blank)
 }

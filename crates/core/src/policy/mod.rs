@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use self::pattern::Fit;
 pub use self::{
-    file::{Known, PolicyFile},
+    file::{Known, PolicyFile, given},
     pattern::Pattern,
     refusal::Refusal,
 };
@@ -214,6 +214,10 @@ impl Policy {
     /// The role that an actor holds for a call, by their own or by a grant.
     pub fn role_for(&self, actor: &Actor, request: &Request<'_>) -> Role {
         self.role_held(actor, request, &mut |_| {})
+    }
+
+    pub fn has_grants(&self) -> bool {
+        !self.file.grants.is_empty()
     }
 
     /// The highest role that an actor holds anywhere.

@@ -163,7 +163,7 @@ impl Catalog {
     }
 
     /// What an operator should know is missing: stored edits that no longer fit, and withheld tools.
-    pub(crate) fn caveats(&self) -> Vec<String> {
+    pub fn caveats(&self) -> Vec<String> {
         let withheld = self.specialists.iter().filter_map(|specialist| self.amiss(&specialist.name));
         self.faulty_edits.iter().cloned().chain(withheld).collect()
     }

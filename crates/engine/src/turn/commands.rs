@@ -99,6 +99,7 @@ impl Turn {
             }
             Command::Undo(id) => return Ok(gate.undo(origin, tools, id).await?),
             Command::Retry(id) => return Ok(gate.retry(origin, tools, id).await?),
+            Command::Clear(id) => json!({"cleared": self.caller.clear(id).await?.action_id}),
             Command::Misspelt(problem) => return Err(EngineError::Invalid(problem)),
             Command::Actions => {
                 let mut actions = self.caller.actions(None, ACTIONS_LISTED).await?;

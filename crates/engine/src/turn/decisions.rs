@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use orrery_core::{Action, Decision, State, VerifyOutcome};
+use orrery_core::{Action, Decision, State};
 
 use super::{Failure, Turn, brief::RESUME};
 use crate::{
-    Client, EngineError,
+    ChatRequest, Client, EngineError,
     history::{self, Item},
     intent::{self, Intent},
 };
@@ -20,13 +20,16 @@ fn waiting(items: &[Item]) -> Vec<String> {
 
 impl Turn {
     /// Reads a message. A bare decision gets an action only if there can be no doubt which one its sender saw.
-    pub(super) fn resolve<'a>(&self, message: &'a str, items: &[Item]) -> Intent<'a> {
+    pub(super) fn resolve<'a>(&self, request: &'a ChatRequest, items: &[Item]) -> Intent<'a> {
+        let message = &*request.message;
         let intent = intent::parse(message);
         let Intent::Bare { decision, could_be_an_answer } = intent else { return intent };
         let latest_card =
             if let Some(Item::Card { action_id, .. }) = items.last() { Some(action_id) } else { None };
+        let could_be_for_another = decision == Decision::Approve
+            && request.thread.as_ref().is_some_and(|thread| thread.others_have_spoken);
         match (latest_card, waiting(items).as_slice()) {
-            (Some(shown), [only]) if shown == only && !self.ticket.queued => {
+            (Some(shown), [only]) if shown == only && !self.ticket.queued && !could_be_for_another => {
                 Intent::Decide { decision, id: only.clone(), reason: None }
             }
             (None, _) if could_be_an_answer && self.model().is_ok() => {
@@ -77,7 +80,7 @@ impl Turn {
         if resumes {
             action = self.settled(action).await;
         }
-        let worked = action.verification.as_ref().is_some_and(|seen| seen.outcome == VerifyOutcome::Worked);
+        let worked = action.worked();
         items.push(Item::outcome(&action));
         self.show(action);
         if resumes && worked { self.ask(items, None, "").await } else { Ok(()) }

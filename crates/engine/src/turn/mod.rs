@@ -10,10 +10,10 @@ mod tally;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use orrery_core::{Action, Origin, random_id, redact, text};
+use orrery_core::{Action, Origin, fingerprint, random_id, redact, text};
 use orrery_model::{Chain, ErrorKind, ModelError};
 use orrery_store::Append;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedSender;
 
 pub(crate) use self::brief::BUILT_IN_TOOLS;
@@ -67,13 +67,17 @@ impl From<ModelError> for Failure {
 /// Gives the message its place in its conversation at once, and answers it in a task of its own.
 pub(crate) async fn start(caller: Caller, request: ChatRequest, events: UnboundedSender<Event>) {
     let engine = caller.engine.clone();
+    let of_thread = request
+        .thread
+        .as_ref()
+        .map(|thread| fingerprint(json!([caller.actor.key(), thread.key]))[..32].to_owned());
     // With the store away, a question is still answered, in a conversation of its own.
-    let own = match &request.session_id {
-        Some(id) => engine.store.session(&caller.actor.key(), id).await.ok().flatten(),
+    let own = match of_thread.as_ref().or(request.session_id.as_ref()) {
+        Some(id) => caller.own_session(id).await.ok(),
         None => None,
     };
     let exists = own.is_some();
-    let session_id = own.map_or_else(|| random_id(16), |session| session.session_id);
+    let session_id = own.map(|session| session.session_id).or(of_thread).unwrap_or_else(|| random_id(16));
     let ticket = engine.slots.ticket(&session_id);
     engine.turns.spawn(run(caller, ticket, request, exists, events));
 }
@@ -87,6 +91,8 @@ async fn run(
 ) {
     let ended = if ticket.take_floor(&caller.engine.store, exists).await {
         let (catalog, session_id) = (caller.engine.curator.catalog(), ticket.session_id.clone());
+        // In a thread, the turn before it may have been the first.
+        let exists = exists || (ticket.queued && caller.own_session(&session_id).await.is_ok());
         let turn =
             Turn { caller, catalog, session_id, ticket, events: events.clone(), tally: Mutex::default() };
         // The turn is dropped here: the next message may be sent the moment that its answer is seen.
@@ -139,7 +145,7 @@ impl Turn {
             conversation.saved = conversation.items.len();
         }
 
-        let intent = self.resolve(&request.message, &conversation.items);
+        let intent = self.resolve(&request, &conversation.items);
         if let Intent::Ask { agent, .. } = intent {
             self.model()?;
             agent.map(|name| self.catalog.specialist(name)).transpose()?;
@@ -150,8 +156,8 @@ impl Turn {
         if request.data.is_some() {
             self.save(conversation, Append::More).await;
         }
-        let data = match request.data {
-            Some(data) => Some(self.digested(redact::json(Value::String(data))).await),
+        let data = match &request.data {
+            Some(data) => Some(self.digested(redact::json(Value::String(data.clone()))).await),
             None => None,
         };
         conversation.items.push(Item::user(&said, data));
@@ -175,7 +181,7 @@ impl Turn {
 
         answered.map(|()| Event::Message {
             session_id: self.session_id.clone(),
-            text: answer(&conversation.items[start + 1..]),
+            text: answer(&conversation.items[start + 1..], request.thread.is_none()),
             status: self.tally().status.into(),
         })
     }
@@ -220,11 +226,12 @@ impl Turn {
 }
 
 /// What the turn said, without the model's remarks on its way to an answer.
-fn answer(items: &[Item]) -> String {
+fn answer(items: &[Item], with_cards: bool) -> String {
     let last_reply = items.iter().rposition(|item| matches!(item, Item::Reply { .. }));
-    let kept = items
-        .iter()
-        .enumerate()
-        .filter(|(at, item)| !matches!(item, Item::Reply { .. }) || Some(*at) == last_reply);
+    let kept = items.iter().enumerate().filter(|(at, item)| match item {
+        Item::Reply { .. } => Some(*at) == last_reply,
+        Item::Card { .. } | Item::Outcome { .. } => with_cards,
+        _ => true,
+    });
     kept.filter_map(|(_, item)| item.said()).map(|said| said.text).collect::<Vec<_>>().join("\n\n")
 }

@@ -265,7 +265,11 @@ async fn a_yes_that_was_sent_before_the_card_appeared_approves_nothing() {
     let session_id = Some(ask(&admin, "/help").await.session_id);
     let send = async |message: &str| {
         admin
-            .chat(ChatRequest { message: message.into(), session_id: session_id.clone(), data: None })
+            .chat(ChatRequest {
+                message: message.into(),
+                session_id: session_id.clone(),
+                ..ChatRequest::default()
+            })
             .await
             .unwrap()
     };

@@ -9,11 +9,14 @@
 mod catalog;
 mod console;
 mod crowds;
+mod estate;
+mod incidents;
 mod measure;
 mod triage;
 
 use std::time::Instant;
 
+use futures::future::LocalBoxFuture;
 use orrery_testkit::{FakeCluster, Orrery, ScriptedModel, Server, Step, User, closed_port};
 use serde_json::{Value, json};
 
@@ -31,6 +34,23 @@ const START_TARGET_MS: f64 = 4500.0 / 40.0;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
+    let named: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let parts: [(&str, LocalBoxFuture<'_, ()>); 6] = [
+        ("turns", Box::pin(overhead())),
+        ("crowds", Box::pin(crowds::run())),
+        ("catalog", Box::pin(catalog::run())),
+        ("console", Box::pin(console::run())),
+        ("triage", Box::pin(triage::run())),
+        ("incidents", Box::pin(incidents::run())),
+    ];
+    for (_, part) in
+        parts.into_iter().filter(|(name, _)| named.is_empty() || named.iter().any(|one| one == name))
+    {
+        part.await;
+    }
+}
+
+async fn overhead() {
     let model = ScriptedModel::answering(|request| {
         match request.body["messages"].as_array().unwrap().last().unwrap() {
             last if last["role"] == "tool" => Step::say(ANSWER),
@@ -101,10 +121,6 @@ async fn main() {
         cluster.world().pods.truncate(1);
         report(&format!("ask with {lines} piped log lines"), median_ms(5, piped).await, "ms", None);
     }
-    crowds::run().await;
-    catalog::run().await;
-    console::run().await;
-    triage::run().await;
 }
 
 async fn ask(user: &User, conversation: &Value) -> Value {

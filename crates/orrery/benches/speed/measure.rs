@@ -27,10 +27,14 @@ pub(crate) async fn median_ms(runs: usize, mut work: impl AsyncFnMut()) -> f64 {
     for _ in 0..runs {
         let started = Instant::now();
         work().await;
-        times.push(started.elapsed());
+        times.push(started.elapsed().as_secs_f64() * 1000.0);
     }
-    times.sort();
-    times[runs / 2].as_secs_f64() * 1000.0
+    median(times)
+}
+
+pub(crate) fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 pub(crate) fn report(what: &str, value: f64, unit: &str, target: Option<f64>) {

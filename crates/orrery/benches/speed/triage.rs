@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::measure::{median_ms, memory_mib, report};
 
-fn dump(pods: usize) -> String {
+pub(crate) fn dump(pods: usize) -> String {
     let archive = include_bytes!("../../demo/fixed.json.gz");
     let archive: Value = serde_json::from_reader(flate2::read::GzDecoder::new(&archive[..])).unwrap();
     let object = |kind: &str| {

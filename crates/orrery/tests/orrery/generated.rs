@@ -34,6 +34,7 @@ fn the_table_of_settings_is_current() {
 fn the_tables_of_keys_are_current() {
     let schemas = [
         ("agents", schemars::schema_for!(orrery_engine::AgentsFile)),
+        ("automation", schemars::schema_for!(orrery_automation::AutomationFile)),
         ("mcp", schemars::schema_for!(orrery_mcp::McpFile)),
         ("policy", schemars::schema_for!(orrery_core::PolicyFile)),
         ("targets", schemars::schema_for!(orrery::TargetsFile)),

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod approvals;
+mod automation;
 mod catalog;
 mod cli;
 mod console;

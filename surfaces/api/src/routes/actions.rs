@@ -73,6 +73,10 @@ pub(super) async fn retry(Sender(caller): Sender, Id(id): Id) -> Result<Gated> {
     Ok(Gated(caller.retry(&id).await?))
 }
 
+pub(super) async fn clear(Sender(caller): Sender, Id(id): Id) -> Result<Json<Action>> {
+    Ok(Json(caller.clear(&id).await?))
+}
+
 pub(super) async fn pending(Sender(caller): Sender) -> Result<Json<Pending>> {
     let actions = caller.actions(Some(State::Pending), u32::MAX).await?;
     Ok(Json(Pending { pending: caller.latest_pending().await?, actions }))

@@ -1,12 +1,12 @@
-//! Triage.
+//! Triage and incidents.
 
 use axum::Json;
 use orrery_engine::{Client, Report, Snapshot, TriageRequest};
 
 use crate::{
     error::Result,
-    extract::{Body, Sender},
-    wire::{Namespaces, Runs},
+    extract::{Body, Id, Sender},
+    wire::{Incidents, Namespaces, Runs, Story},
 };
 
 pub(super) async fn run(Sender(caller): Sender, Body(request): Body<TriageRequest>) -> Result<Json<Report>> {
@@ -15,6 +15,18 @@ pub(super) async fn run(Sender(caller): Sender, Body(request): Body<TriageReques
 
 pub(super) async fn runs(Sender(caller): Sender) -> Result<Json<Runs>> {
     Ok(Json(Runs { runs: caller.triage_runs().await? }))
+}
+
+pub(super) async fn incidents(Sender(caller): Sender) -> Result<Json<Incidents>> {
+    Ok(Json(Incidents { incidents: caller.incidents().await? }))
+}
+
+pub(super) async fn story(Sender(caller): Sender, Id(id): Id) -> Result<Json<Story>> {
+    Ok(Json(Story { markdown: caller.export_incident(&id).await? }))
+}
+
+pub(super) async fn kept(Sender(caller): Sender, Id(id): Id) -> Result<Json<Snapshot>> {
+    Ok(Json(caller.incident_snapshot(&id).await?))
 }
 
 pub(super) async fn snapshot(

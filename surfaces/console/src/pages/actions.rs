@@ -100,6 +100,7 @@ enum Verb {
     Deny,
     Undo,
     Retry,
+    Clear,
 }
 
 #[derive(Deserialize)]
@@ -119,6 +120,7 @@ pub(super) async fn act(
     let followed = match press.verb {
         Verb::Approve => caller.decide(&id, Decision::Approve, reason).await.map(|_| None)?,
         Verb::Deny => caller.decide(&id, Decision::Deny, reason).await.map(|_| None)?,
+        Verb::Clear => caller.clear(&id).await.map(|_| None)?,
         Verb::Undo => Some(caller.undo(&id).await?),
         Verb::Retry => Some(caller.retry(&id).await?),
     };

@@ -48,7 +48,11 @@ pub(super) async fn send(
 ) -> Result {
     let message = message.replace("\r\n", "\n");
     let text = without_secrets(&message).unwrap_or_else(|| message.trim().into());
-    let request = ChatRequest { message, session_id: Some(session).filter(|id| !id.is_empty()), data: None };
+    let request = ChatRequest {
+        message,
+        session_id: Some(session).filter(|id| !id.is_empty()),
+        ..ChatRequest::default()
+    };
     let events = visitor.caller.chat(request).await?.ready_chunks(1024);
 
     let mut drawing =

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod chat;
 mod docker;
 mod elasticsearch;
 mod k8s;
@@ -34,11 +35,11 @@ fn free_address() -> String {
 
 /// A server that cannot be installed, as its vendor documents it, and its URL.
 async fn stand_in(name: &str) -> (tokio::process::Child, String) {
-    let (address, mut python) = (free_address(), Command::new("/usr/bin/python3"));
+    let (address, mut python) = (free_address(), Command::new(lab_file("env/stand-ins/bin/python")));
     python
         .arg(format!("{}/stand_ins/{name}.py", env!("CARGO_MANIFEST_DIR")))
         .arg(address.rsplit(':').next().unwrap());
-    let server = python.env_clear().kill_on_drop(true).spawn().unwrap();
+    let server = python.env_clear().env("PYTHONDONTWRITEBYTECODE", "1").kill_on_drop(true).spawn().unwrap();
     eventually("it listens", async || tokio::net::TcpStream::connect(&address).await.ok()).await;
     (server, format!("http://{address}"))
 }

@@ -7,13 +7,13 @@ use orrery_testkit::{Method, ScriptedMcp, ScriptedModel, Server, Step, User, clo
 use super::*;
 
 /// A server of one test's own, so that it can be stopped.
-struct Postgres {
+pub(crate) struct Postgres {
     folder: tempfile::TempDir,
     port: String,
 }
 
 impl Postgres {
-    fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let postgres = Self {
             folder: tempfile::tempdir().unwrap(),
             port: closed_port().1.rsplit(':').next().unwrap().into(),
@@ -22,6 +22,11 @@ impl Postgres {
         assert!(postgres.control(&["init", "-o", "-A trust -E UTF8 --no-sync"]));
         postgres.start();
         postgres
+    }
+
+    pub(crate) fn behind(&self, orrery: Orrery) -> Orrery {
+        let url = format!("postgres://postgres@127.0.0.1:{}/postgres", self.port);
+        orrery.with("DATABASE_URL", url).with("ORRERY_SECRET_KEY", "a-test-key-of-at-least-thirty-two-bytes")
     }
 
     fn control(&self, args: &[&str]) -> bool {
@@ -67,13 +72,11 @@ impl Pair {
     async fn start(poll_seconds: u32, steps: impl IntoIterator<Item = Step>) -> Self {
         let (postgres, tracker, model) =
             (Postgres::new(), ScriptedMcp::new("tracker"), ScriptedModel::playing(steps).await);
-        let orrery = (Orrery::default().with_tokens().with_model(&model))
+        let orrery = (postgres.behind(Orrery::default().with_tokens().with_model(&model)))
             .with_file(
                 "ORRERY_MCP_CONFIG",
                 json!({"servers": [tracker.entry(json!({"timeout_seconds": 120}))]}),
             )
-            .with("DATABASE_URL", format!("postgresql://postgres@127.0.0.1:{}/postgres", postgres.port))
-            .with("ORRERY_SECRET_KEY", "k".repeat(32))
             .with("ORRERY_ADMIN_EDITING", true)
             .with("ORRERY_CATALOG_POLL_SECONDS", poll_seconds);
         let servers: [Server; 2] = tokio::join!(orrery.serve(), orrery.serve()).into();

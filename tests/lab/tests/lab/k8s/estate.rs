@@ -5,16 +5,19 @@ use orrery_testkit::Method;
 use super::*;
 
 /// A Prometheus that scrapes the namespace's Service through the API server, and alerts when it cannot.
-async fn prometheus(ns: &Namespace, group: &str) -> (tokio::process::Child, String) {
+pub(super) async fn prometheus(
+    ns: &Namespace,
+    group: Option<&str>,
+    alertmanager: &str,
+) -> (tokio::process::Child, String) {
     let (home, address) = (ns.orrery.home(), free_address());
-    let rules = json!({"groups": [{"name": "web", "rules": [
-        {"alert": "WebDown", "expr": "up == 0", "labels": {"severity": "critical"}},
-        {"alert": "OrdersStalled", "expr": "max by (namespace) (up) == 0", "labels": {"consumergroup": group}},
-    ]}]});
+    let down = json!({"alert": "WebDown", "expr": "up == 0", "labels": {"severity": "critical"}});
+    let stalled = |group| json!({"alert": "OrdersStalled", "expr": "max by (namespace) (up) == 0", "labels": {"consumergroup": group}});
+    let rules = json!({"groups": [{"name": "web", "rules": Value::from_iter(std::iter::once(down).chain(group.map(stalled)))}]});
     let config = json!({
         "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
         "rule_files": ["rules.yml"],
-        "alerting": {"alertmanagers": [{"static_configs": [{"targets": [ALERTMANAGER.trim_start_matches("http://")]}]}]},
+        "alerting": {"alertmanagers": [{"static_configs": [{"targets": [alertmanager.trim_start_matches("http://")]}]}]},
         "scrape_configs": [{
             "job_name": "shop", "scheme": "https", "tls_config": {"ca_file": lab_file("run/k8s/ca.crt")},
             "authorization": {"credentials_file": lab_file("run/k8s/admin.token")},
@@ -31,10 +34,8 @@ async fn prometheus(ns: &Namespace, group: &str) -> (tokio::process::Child, Stri
     (command.current_dir(home).stderr(Stdio::null()).spawn().unwrap(), format!("http://{address}"))
 }
 
-#[tokio::test]
-async fn a_bad_rollout_with_its_lag_alerts_and_dead_target_is_one_finding_and_a_yellow_index_another() {
-    let mut ns = Namespace::new("estate").await;
-    let group = crate::kafka::group(&crate::kafka::topic("estate").await, 1).await;
+/// A Deployment, `web`, that serves metrics until its `A` is changed.
+pub(super) async fn serve_orders(ns: &Namespace, group: &str) {
     let script = r#"[ "$A" = 1 ] || { echo "FATAL cannot parse $A"; exit 1; }; echo 'orders 1' >/tmp/metrics; exec httpd -fp 8080 -h /tmp"#;
     ns.workload("Deployment", "web", 0, script).await;
     ns.kubectl(r#"patch deployment/web -p {"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}"#)
@@ -43,8 +44,15 @@ async fn a_bad_rollout_with_its_lag_alerts_and_dead_target_is_one_finding_and_a_
     ns.kubectl("scale deployment/web --replicas 1").await;
     ns.kubectl("expose deployment/web --port 8080").await;
     ns.rolled_out("deployment/web").await;
+}
+
+#[tokio::test]
+async fn a_bad_rollout_with_its_lag_alerts_and_dead_target_is_one_finding_and_a_yellow_index_another() {
+    let mut ns = Namespace::new("estate").await;
+    let group = crate::kafka::group(&crate::kafka::topic("estate").await, 1).await;
+    serve_orders(&ns, &group).await;
     crate::elasticsearch::send(Method::PUT, &format!("/{}", ns.name), Value::Null).await;
-    let (_prometheus, url) = prometheus(&ns, &group).await;
+    let (_prometheus, url) = prometheus(&ns, Some(&group), ALERTMANAGER).await;
     ns.lab.orrery = ns
         .lab
         .orrery

@@ -2,6 +2,7 @@ mod changes;
 mod console;
 mod estate;
 mod impersonation;
+mod incidents;
 mod operators;
 mod reads;
 mod triage;

@@ -1,0 +1,143 @@
+//! Which incident each finding goes on. A fault's finding changes as it develops: an alert gains a cause, a crash loop
+//! turns out to be a bad rollout, and alerts go on firing for a while after the fix. All that is one thread.
+
+use orrery_engine::Finding;
+
+use crate::case::{Case, is_symptom};
+
+/// An alert that begins this soon after its cause has cleared was already on its way.
+const LATE_SECONDS: i64 = 120;
+/// One that is still firing this long afterwards is a matter of its own.
+const LINGERS_SECONDS: i64 = 15 * 60;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pair {
+    New,
+    /// It is that case's finding from now on. No other finding is.
+    Continues(usize),
+    /// It is a leftover symptom of that case, and needs no thread.
+    Echoes(usize),
+}
+
+pub(crate) fn pair(findings: &[Finding], cases: &[Case], now: i64) -> Vec<Pair> {
+    type Test<'a> = &'a dyn Fn(&Finding, &Case) -> bool;
+    let same_cause = |finding: &Finding, case: &Case| finding.cause == case.incident.finding.cause;
+    let succeeds = |finding: &Finding, case: &Case| {
+        case.touches(finding) && (!is_symptom(finding) || is_symptom(&case.incident.finding))
+    };
+    let echoes = |finding: &Finding, case: &Case| {
+        let parts = if finding.affected.is_empty() {
+            std::slice::from_ref(&finding.cause)
+        } else {
+            &finding.affected
+        };
+        is_symptom(finding)
+            && !is_symptom(&case.incident.finding)
+            && parts.iter().all(|part| case.state.members.contains(part))
+            && case
+                .incident
+                .closed_at
+                .is_none_or(|at| finding.first_seen <= at + LATE_SECONDS && now < at + LINGERS_SECONDS)
+    };
+    let passes: [(Test<'_>, bool); 4] = [
+        (&|finding, case| case.is_open() && same_cause(finding, case), true),
+        (&|finding, case| case.is_open() && succeeds(finding, case), true),
+        (&echoes, false),
+        (&same_cause, true),
+    ];
+
+    let (mut pairs, mut is_taken) = (vec![Pair::New; findings.len()], vec![false; cases.len()]);
+    for (fits, takes) in passes {
+        for (pair, finding) in pairs.iter_mut().zip(findings).filter(|(pair, _)| **pair == Pair::New) {
+            let Some(case) =
+                (0..cases.len()).find(|case| !(takes && is_taken[*case]) && fits(finding, &cases[*case]))
+            else {
+                continue;
+            };
+            is_taken[case] |= takes;
+            *pair = if takes { Pair::Continues(case) } else { Pair::Echoes(case) };
+        }
+    }
+    pairs
+}
+
+#[cfg(test)]
+mod tests {
+    use orrery_core::{Object, Target, survey::Severity};
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::{Pair::*, *};
+
+    /// The first letter is the cause. A capital is a workload, and a small letter an alert.
+    fn finding(letters: &str) -> Finding {
+        let mut targets = letters.chars().map(|letter| Target {
+            system: if letter.is_uppercase() { "k8s" } else { "observability" }.into(),
+            cluster: "c".into(),
+            object: Object::named("K", &letter.to_string()),
+        });
+        let (id, check, title, evidence, labels) = Default::default();
+        let (severity, cause) = (Severity::Critical, targets.next().unwrap());
+        Finding {
+            id,
+            check,
+            severity,
+            title,
+            first_seen: 0,
+            cause,
+            affected: targets.collect(),
+            evidence,
+            fix: None,
+            labels,
+        }
+    }
+
+    fn paired(findings: &[&str], cases: &[(&str, Option<i64>)], now: i64) -> Vec<Pair> {
+        let case = |(letters, closed_at): &(&str, Option<i64>)| {
+            let mut case = Case::open(&finding(letters), 0);
+            case.state.members = crate::case::objects(&case.incident.finding).cloned().collect();
+            case.incident.closed_at = *closed_at;
+            case
+        };
+        pair(
+            &findings.iter().map(|letters| finding(letters)).collect::<Vec<_>>(),
+            &cases.iter().map(case).collect::<Vec<_>>(),
+            now,
+        )
+    }
+
+    #[test]
+    fn one_fault_keeps_its_thread_from_first_alert_to_last() {
+        assert_eq!(paired(&["Dx"], &[("gx", None)], 0), [Continues(0)]);
+        assert_eq!(paired(&["gx"], &[("Dx", None)], 0), [Echoes(0)]);
+        assert_eq!(paired(&["gx"], &[("gx", Some(5)), ("Dx", Some(10))], 60), [Echoes(1)]);
+        assert_eq!(paired(&["D"], &[("Dx", Some(10))], 60), [Continues(0)]);
+    }
+
+    #[test]
+    fn nothing_hides_behind_another_incident() {
+        assert_eq!(paired(&["gx"], &[("Dx", Some(10))], 1000), [New]);
+        assert_eq!(paired(&["gxy"], &[("Dx", None)], 0), [New]);
+        assert_eq!(paired(&["A", "B"], &[("NAB", None)], 0), [Continues(0), New]);
+        assert_eq!(paired(&["Ex", "D"], &[("Dx", None)], 0), [New, Continues(0)]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_case_goes_on_with_one_finding_and_a_real_cause_is_never_an_echo(
+            findings in prop::collection::vec("[A-Cx-z]{1,3}", 0..5),
+            cases in prop::collection::vec(("[A-Cx-z]{1,3}", prop::option::of(0..50_i64)), 0..5),
+        ) {
+            let cases: Vec<_> = cases.iter().map(|(letters, closed_at)| (letters.as_str(), *closed_at)).collect();
+            let pairs = paired(&findings.iter().map(String::as_str).collect::<Vec<_>>(), &cases, 60);
+            for (pair, letters) in pairs.iter().zip(&findings) {
+                match pair {
+                    Continues(_) => prop_assert_eq!(pairs.iter().filter(|other| *other == pair).count(), 1),
+                    Echoes(_) => prop_assert!(letters.starts_with(char::is_lowercase)),
+                    New => {}
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Incidents as people read them afterwards. The platform read what is in them, so they are for admins.
+
+use orrery_core::{Entry, Event, Ledger, clock, layout, text};
+use orrery_store::{AuditFilter, IncidentRow, StoreError};
+use orrery_triage::{Finding, Snapshot};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Caller, EngineError,
+    markdown::{self, escape},
+    pages::MOST_LISTED,
+};
+
+type Result<T> = std::result::Result<T, EngineError>;
+
+const LISTED: u32 = 100;
+
+/// One finding, from when automation first saw it until it cleared.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Incident {
+    pub id: String,
+    pub opened_at: i64,
+    pub closed_at: Option<i64>,
+    /// As it was last seen.
+    pub finding: Finding,
+}
+
+impl TryFrom<&IncidentRow> for Incident {
+    type Error = StoreError;
+
+    fn try_from(row: &IncidentRow) -> std::result::Result<Self, StoreError> {
+        let finding = serde_json::from_str(&row.finding)?;
+        Ok(Self { id: row.id.clone(), opened_at: row.opened_at, closed_at: row.closed_at, finding })
+    }
+}
+
+impl Caller {
+    pub(crate) async fn list_incidents(&self) -> Result<Vec<Incident>> {
+        self.require_admin("an incident")?;
+        self.engine.store.latest_incidents(LISTED).await?.iter().map(|row| Ok(row.try_into()?)).collect()
+    }
+
+    async fn incident(&self, id: &str) -> Result<Incident> {
+        self.require_admin("an incident")?;
+        let missing =
+            || EngineError::NotFound("There is no such incident. `orrery incident list` has the ids.".into());
+        Ok((&self.engine.store.incident(id).await?.ok_or_else(missing)?).try_into()?)
+    }
+
+    pub(crate) async fn kept_snapshot(&self, id: &str) -> Result<Snapshot> {
+        let archive = self.engine.store.snapshot_of(&self.incident(id).await?.id).await?;
+        let missing = || {
+            EngineError::NotFound(
+                "That incident has no snapshot: none was taken, or it has been dropped.".into(),
+            )
+        };
+        Snapshot::read(&*archive.ok_or_else(missing)?)
+            .map_err(|why| EngineError::Unavailable(format!("Cannot read the snapshot: {why}.")))
+    }
+
+    pub(crate) async fn tell_incident(&self, id: &str) -> Result<String> {
+        let (Incident { id, opened_at, closed_at, finding }, store) =
+            (self.incident(id).await?, &self.engine.store);
+        let (mut moments, mut changes) = (Vec::new(), String::new());
+        for note in store.timeline(&id).await? {
+            let Some(action_id) = note.action_id else {
+                moments.push((note.at, note.text));
+                continue;
+            };
+            if let Some(stored) = store.action(&action_id).await? {
+                let (change, standing) =
+                    (markdown::change(&action_id, &stored.action), stored.action.standing());
+                changes.extend(["\n", &change, "\n\n", &escape(&standing), "\n"]);
+            }
+            let filter =
+                AuditFilter { action_id: Some(action_id), limit: MOST_LISTED, ..AuditFilter::default() };
+            moments.extend(
+                store.audit(&filter).await?.iter().map(|row| (row.entry.at, recorded(row.seq, &row.entry))),
+            );
+        }
+        moments.sort_by_key(|(at, _)| *at);
+
+        let end = closed_at.map_or("It is still open.".into(), |at| {
+            format!("It closed after {}.", text::span(at - opened_at))
+        });
+        let line = |(at, text): &(i64, String)| {
+            format!("- **{}** {}\n", clock::shown(*at), text.replace('\n', "\n  "))
+        };
+        Ok(format!(
+            "# Incident {id}: {}\n\n{:?}. It opened at {}. {end}\n\n## Finding\n{}\n\n## Timeline\n\n{}\n## Changes\n{}",
+            escape(&finding.title),
+            finding.severity,
+            clock::shown(opened_at),
+            markdown::facts(&finding, finding.first_seen),
+            moments.iter().map(line).collect::<String>(),
+            if changes.is_empty() { "\nNone was proposed.\n" } else { &changes },
+        ))
+    }
+}
+
+fn recorded(seq: i64, Entry { actor, event, outcome, action_id, detail, .. }: &Entry) -> String {
+    let id = action_id.as_deref().unwrap_or_default();
+    let what = match event {
+        Event::Proposal => format!("{actor} proposed action {id}"),
+        Event::Decision => format!("{actor} {} action {id}", outcome.replace('_', "-")),
+        Event::Refusal => format!("{actor} was refused a decision on action {id}"),
+        Event::Verification => format!("Action {id} was checked ({outcome})"),
+        _ => format!("Action {id} ended as {outcome}"),
+    };
+    let words = ["summary", "reason", "message"].iter().find_map(|key| detail.get(*key)).map(layout::string);
+    let words = words.map(|words| format!(": {}", words.trim_end_matches('.'))).unwrap_or_default();
+    escape(&format!("{what}{words}. (record row {seq})"))
+}

@@ -1,0 +1,71 @@
+//! The engine as Orrery's own unattended work uses it.
+
+use orrery_core::{
+    Action, AutoApproved, Collected, Gate, Origin, Outcome,
+    survey::{Hole, Survey},
+};
+use orrery_triage::{Finding, Memory, Report, Snapshot};
+
+use crate::{Caller, EngineError};
+
+#[derive(Clone)]
+pub struct Platform(pub(crate) Caller);
+
+impl Platform {
+    fn origin(&self) -> Origin<'_> {
+        Origin::direct(&self.0.actor)
+    }
+
+    pub async fn survey(&self, namespaces: &[String]) -> Collected<Survey> {
+        self.0.survey(self.origin(), &self.0.engine.curator.catalog(), namespaces).await
+    }
+
+    /// It has the muted findings too.
+    pub async fn report(&self, surveys: Collected<Survey>, namespaces: &[String]) -> Report {
+        self.0
+            .report(self.origin(), &self.0.engine.curator.catalog(), surveys, namespaces, &Memory::default())
+            .await
+    }
+
+    pub async fn snapshot(&self, namespaces: &[String]) -> Result<(Snapshot, Vec<Hole>), EngineError> {
+        self.0.take_snapshot(namespaces).await
+    }
+
+    pub fn has_model(&self) -> bool {
+        self.0.engine.model.is_ok()
+    }
+
+    pub async fn explain(&self, report: &Report) -> Result<String, String> {
+        self.0.explain(report).await
+    }
+
+    pub fn has_proposed(&self, action: &Action) -> bool {
+        action.requester == self.0.actor.to_string()
+    }
+
+    /// Raises a finding's fix as an action, or says why not.
+    pub async fn propose(&self, finding: &Finding) -> Result<Action, String> {
+        let (gate, catalog) = (&self.0.engine.gate, self.0.engine.curator.catalog());
+        let fix = finding.fix.clone().ok_or("Triage knows no fix for it.")?;
+        if let Some(target) = Gate::target_of(&catalog.tools, &fix)
+            && let Some(doubt) = gate.in_doubt(&target).await.map_err(|error| error.to_string())?
+        {
+            return Err(doubt);
+        }
+        let origin = Origin { finding: Some((&finding.id, &finding.title)), ..self.origin() };
+        match gate.call(origin, &catalog.tools, fix).await {
+            Outcome::Pending(action) => Ok(*action),
+            other => Err(other.message().unwrap_or_default()),
+        }
+    }
+
+    /// Runs a proposed fix of what `check` found, if the policy lets it go without a person.
+    pub async fn auto_approve(&self, action_id: &str, check: &str) -> Result<AutoApproved, EngineError> {
+        let catalog = self.0.engine.curator.follow().await?;
+        Ok(self.0.engine.gate.auto_approve(&self.0.actor, &catalog.tools, action_id, check).await?)
+    }
+
+    pub async fn retract(&self, action_id: &str, why: &str) -> Result<bool, EngineError> {
+        Ok(self.0.engine.gate.retract(&self.0.actor, action_id, why).await?)
+    }
+}

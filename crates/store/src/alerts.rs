@@ -1,0 +1,89 @@
+//! The alerts that a webhook has told of.
+
+use sqlx::AssertSqlSafe;
+
+use crate::{Result, Store, watch};
+
+const AT_ONCE: usize = 500;
+
+pub struct HeardAlert {
+    pub id: String,
+    /// In epoch milliseconds.
+    pub starts_at: i64,
+    pub is_resolved: bool,
+    /// It is kept sealed, since labels have to stay exact and may hold anything.
+    pub body: String,
+}
+
+/// Each time that an alert starts, its phase goes on to a multiple of three.
+const FIRING: i64 = 0;
+const HANDED_OVER: i64 = 1;
+const RESOLVED: i64 = 2;
+
+impl Store {
+    /// Keeps alerts, no two with one id. If any is news, it asks for a look and gives true.
+    pub async fn hear_alerts(&self, alerts: &[HeardAlert]) -> Result<bool> {
+        let mut transaction = self.database.begin().await?;
+        // This also has writers take turns, so that two never lock the same alerts in different orders.
+        let now: i64 =
+            sqlx::query_scalar("UPDATE watch SET wanted = wanted RETURNING (SELECT now_ms FROM clock)")
+                .fetch_one(&mut *transaction)
+                .await?;
+        let mut is_news = false;
+        for alerts in alerts.chunks(AT_ONCE) {
+            let row = |n| format!("(${}, ${}, ${}, 1, $1)", 3 * n + 2, 3 * n + 3, 3 * n + 4);
+            let sql = format!(
+                "INSERT INTO alerts VALUES {} ON CONFLICT (id) DO UPDATE SET
+                     is_news = CASE WHEN excluded.phase > alerts.phase THEN 1 ELSE 0 END,
+                     phase = excluded.phase, body = excluded.body, heard_ms = excluded.heard_ms
+                 WHERE excluded.phase >= alerts.phase RETURNING is_news",
+                (0..alerts.len()).map(row).collect::<Vec<_>>().join(", ")
+            );
+            let upsert = alerts.iter().fold(
+                sqlx::query_scalar::<_, i64>(AssertSqlSafe(sql)).bind(now),
+                |upsert, alert| {
+                    let phase =
+                        alert.starts_at.max(0) * 3 + if alert.is_resolved { RESOLVED } else { FIRING };
+                    upsert.bind(&alert.id).bind(phase).bind(self.keys.seal(alert.body.clone(), &alert.id))
+                },
+            );
+            is_news |= upsert.fetch_all(&mut *transaction).await?.contains(&1);
+        }
+        if is_news {
+            watch::want(&mut transaction).await?;
+        }
+        transaction.commit().await?;
+        Ok(is_news)
+    }
+
+    /// Each alert that is not resolved and has been heard of in the last day: its id and body, and whether it has been
+    /// handed over.
+    pub async fn firing_alerts(&self) -> Result<Vec<(String, Vec<u8>, bool)>> {
+        let sql = "SELECT id, body, phase % 3 FROM alerts, clock WHERE phase % 3 < $1 AND heard_ms > now_ms - 86400000";
+        let rows: Vec<(String, String, i64)> =
+            sqlx::query_as(sql).bind(RESOLVED).fetch_all(&self.database.readers).await?;
+        let open = |(id, sealed, phase): (String, String, i64)| {
+            Some((self.keys.open(&sealed, &id)?, phase == HANDED_OVER, id))
+        };
+        Ok(rows
+            .into_iter()
+            .filter_map(open)
+            .map(|(body, is_handed_over, id)| (id, body, is_handed_over))
+            .collect())
+    }
+
+    /// Notes that triage can ask about these alerts itself.
+    pub async fn hand_over_alerts(&self, ids: &[String]) -> Result<()> {
+        for ids in ids.chunks(AT_ONCE) {
+            let places: Vec<_> = (1..=ids.len()).map(|place| format!("${place}")).collect();
+            let sql = format!(
+                "UPDATE alerts SET phase = phase + {HANDED_OVER} WHERE phase % 3 = {FIRING} AND id IN ({})",
+                places.join(", ")
+            );
+            self.database
+                .write(ids.iter().fold(sqlx::query(AssertSqlSafe(sql)), |update, id| update.bind(id)))
+                .await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,188 @@
+//! Slack and Google Chat. They share threads, progress and cards, and differ only behind [`wire::Wire`].
+//!
+//! An event is stored, acknowledged, claimed by one process and answered. Nothing is posted directly: an answer goes
+//! into the outbox, and the courier makes the service's message match it, across failures and restarts.
+
+mod blocks;
+mod card;
+mod courier;
+mod desk;
+mod google;
+mod inbox;
+mod post;
+mod reply;
+mod slack;
+mod thread;
+mod webhook;
+mod wire;
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Json, Router,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use futures::future::join_all;
+use orrery_core::{Check, rate::Allowance};
+use orrery_engine::{Engine, jobs};
+use orrery_settings::{Declared, SettingError, Source};
+use orrery_store::Store;
+use tokio::sync::Notify;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use self::{
+    google::{GoogleChat, GoogleChatSettings},
+    slack::{Slack, SlackSettings},
+    webhook::Webhooks,
+    wire::{Fault, Service, Wire},
+};
+pub use self::{
+    post::Letter,
+    webhook::Webhook,
+    wire::{Outlet, Room},
+};
+
+/// The services that are configured.
+#[derive(Default)]
+pub struct Services {
+    slack: Option<Arc<Slack>>,
+    google: Option<Arc<GoogleChat>>,
+    webhooks: Webhooks,
+}
+
+impl Services {
+    pub const SLACK: &[Declared] = SlackSettings::DECLARED;
+    pub const GOOGLE_CHAT: &[Declared] = GoogleChatSettings::DECLARED;
+
+    pub fn configured(source: &Source) -> Result<Self, SettingError> {
+        Ok(Self {
+            slack: Slack::configured(SlackSettings::read(source)?)?.map(Arc::new),
+            google: GoogleChat::configured(source)?.map(Arc::new),
+            webhooks: Webhooks::default(),
+        })
+    }
+
+    /// The URLs that are given credentials or believed, each with its setting.
+    pub fn urls(&self) -> Vec<(&'static str, &url::Url)> {
+        let slack = self.slack.iter().map(|slack| ("SLACK_API_URL", &slack.settings.api_url));
+        slack.chain(self.google.iter().flat_map(|google| google.settings.urls())).collect()
+    }
+
+    /// A channel or a space by its id, or what is wrong with it.
+    pub fn room(&self, outlet: Outlet, id: &str) -> Result<Room, String> {
+        let unset = || format!("needs {}, which is not set.", outlet.setting());
+        self.service(outlet).ok_or_else(unset)?.check_id(id).map(|()| Room { outlet, id: id.into() })
+    }
+
+    pub fn add_webhook(&mut self, webhook: Webhook) -> Room {
+        Room { outlet: Outlet::Webhook, id: self.webhooks.add(webhook) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.slack.is_none() && self.google.is_none() && self.webhooks.is_empty()
+    }
+
+    /// Tries each service's credentials, and these rooms.
+    pub async fn checks(&self, rooms: &[Room]) -> Vec<Check> {
+        let services = [Outlet::Slack, Outlet::GoogleChat].into_iter().filter_map(|outlet| {
+            let service = self.service(outlet)?;
+            Some(async move { Check::of(outlet.as_str(), service.check().await) })
+        });
+        let rooms = rooms.iter().filter_map(|room| {
+            let service = self.service(room.outlet)?;
+            let admitted =
+                async move { service.admit(&room.id).await.map(|()| format!("{} takes posts", room.id)) };
+            Some(async move {
+                Check::of(room.outlet.as_str(), admitted.await.map_err(|why| format!("{}: {why}", room.id)))
+            })
+        });
+        [join_all(services).await, join_all(rooms).await].concat()
+    }
+
+    fn service(&self, outlet: Outlet) -> Option<&dyn Service> {
+        match outlet {
+            Outlet::Slack => Some(self.slack.as_deref()?),
+            Outlet::GoogleChat => Some(self.google.as_deref()?),
+            Outlet::Webhook => None,
+        }
+    }
+
+    fn wire(&self, outlet: Outlet) -> Result<&dyn Wire, Fault> {
+        match (outlet, self.service(outlet)) {
+            (Outlet::Webhook, _) => Ok(&self.webhooks),
+            (_, Some(service)) => Ok(service),
+            (_, None) => Err(Fault::Failed(format!("{} is not set.", outlet.setting()))),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Chat(Arc<Shared>);
+
+struct Shared {
+    services: Services,
+    engine: Engine,
+    store: Store,
+    event_came: Notify,
+    post_is_due: Notify,
+    /// Edits that only show progress, which must leave room for those that matter.
+    progress: Allowance,
+    answering: TaskTracker,
+}
+
+impl Chat {
+    /// It listens until `stop`, and posts for as long as the process lives.
+    pub fn start(services: Services, engine: Engine, store: Store, stop: &CancellationToken) -> Self {
+        let chat = Self(Arc::new(Shared {
+            services,
+            engine,
+            store,
+            event_came: Notify::new(),
+            post_is_due: Notify::new(),
+            progress: Allowance::new(2, Duration::from_secs(6)),
+            answering: TaskTracker::new(),
+        }));
+        jobs::repeat("outbox", Duration::ZERO, &CancellationToken::new(), chat.clone(), Self::carry_posts);
+        jobs::repeat("abandoned answers", reply::RENEW_EVERY, stop, chat.clone(), Self::end_abandoned);
+        jobs::repeat(
+            "inbox",
+            Duration::ZERO,
+            stop,
+            (chat.clone(), Arc::default(), stop.clone()),
+            inbox::take_events,
+        );
+        chat.0.services.slack.iter().for_each(|slack| slack.listen(&chat, stop));
+        chat.0.services.google.iter().for_each(|google| google.listen(&chat, stop));
+        chat
+    }
+
+    pub fn router(&self) -> Router {
+        let Services { slack, google, .. } = &self.0.services;
+        let routers = slack
+            .iter()
+            .map(|slack| slack.router(self))
+            .chain(google.iter().map(|google| google.router(self)));
+        routers.fold(Router::new(), Router::merge)
+    }
+
+    /// Has the courier look at the outbox now.
+    pub fn wake(&self) {
+        self.0.post_is_due.notify_one();
+    }
+
+    /// Waits for the answers that are being written.
+    pub async fn finish_answers(&self) {
+        self.0.answering.close();
+        self.0.answering.wait().await;
+    }
+}
+
+/// An error, in the API's shape.
+pub fn problem(status: StatusCode, detail: &str) -> Response {
+    (status, Json(serde_json::json!({"detail": detail}))).into_response()
+}
+
+fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
+}

@@ -1,0 +1,155 @@
+//! All in which the services differ.
+
+use std::{fmt, time::Duration};
+
+use async_trait::async_trait;
+use orrery_core::{Action, Actor, rate::Allowance};
+use orrery_net::{NetError, read_body};
+use reqwest::{RequestBuilder, StatusCode, header::RETRY_AFTER};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{blocks::Block, card::Button, inbox::Heard, thread::Remark};
+
+const ANSWER_BYTES: usize = 16 << 20;
+pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outlet {
+    Slack,
+    GoogleChat,
+    Webhook,
+}
+
+impl Outlet {
+    pub(crate) const fn as_str(self) -> &'static str {
+        match self {
+            Self::Slack => "slack",
+            Self::GoogleChat => "google_chat",
+            Self::Webhook => "webhook",
+        }
+    }
+
+    pub(crate) const fn setting(self) -> &'static str {
+        match self {
+            Self::Slack => "SLACK_BOT_TOKEN",
+            Self::GoogleChat => "GOOGLE_CHAT_AUDIENCE or GOOGLE_CHAT_PUBSUB_SUBSCRIPTION",
+            Self::Webhook => "ORRERY_AUTOMATION_CONFIG",
+        }
+    }
+}
+
+/// A channel, a space or a webhook.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Room {
+    pub(crate) outlet: Outlet,
+    pub(crate) id: String,
+}
+
+impl fmt::Display for Room {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.outlet.as_str(), self.id)
+    }
+}
+
+impl Room {
+    /// The inverse of `to_string`.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let (outlet, id) = text.split_once(' ')?;
+        Some(Self { outlet: serde_json::from_value(outlet.into()).ok()?, id: id.into() })
+    }
+
+    /// What a thread's remarks and conversations are kept under.
+    pub(crate) fn thread_key(&self, thread: Option<&str>) -> String {
+        format!("{self} {}", thread.unwrap_or_default())
+    }
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error("The service asks for a pause of {} seconds.", .0.as_secs())]
+    Later(Duration),
+    /// It may pass, or someone may mend it.
+    #[error("{0}")]
+    Failed(String),
+    /// Asking again would get the same answer.
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl From<NetError> for Fault {
+    fn from(error: NetError) -> Self {
+        Self::Failed(format!("The service cannot be reached: {error}."))
+    }
+}
+
+/// A message as it should read now.
+pub(crate) struct Message<'a> {
+    /// The same for every attempt and edit.
+    pub(crate) id: &'a str,
+    pub(crate) room: &'a str,
+    pub(crate) thread: Option<&'a str>,
+    /// With this, it is an edit.
+    pub(crate) remote_id: Option<&'a str>,
+    pub(crate) only_for: Option<&'a str>,
+    pub(crate) blocks: &'a [Block],
+    pub(crate) buttons: &'a [Button],
+    pub(crate) action: Option<&'a Action>,
+    pub(crate) facts: &'a Value,
+}
+
+pub(crate) struct Sent {
+    pub(crate) id: String,
+    /// The thread that it is in, or begins.
+    pub(crate) thread: String,
+}
+
+#[async_trait]
+pub(crate) trait Wire: Send + Sync {
+    /// The allowance that a write draws on, and its key there.
+    fn pace<'a>(&self, room: &'a str, is_edit: bool) -> (&Allowance, &'a str);
+
+    /// Refuses a room in which results may not be shown.
+    async fn admit(&self, room: &str) -> Result<(), Fault>;
+
+    fn has_buttons(&self) -> bool;
+
+    async fn send(&self, message: &Message<'_>) -> Result<Sent, Fault>;
+}
+
+/// A wire that people speak through as well.
+#[async_trait]
+pub(crate) trait Service: Wire {
+    /// Says what is wrong with a room's id, to continue a sentence about it.
+    fn check_id(&self, room: &str) -> Result<(), String>;
+
+    async fn check(&self) -> Result<String, Fault>;
+
+    /// Who sent something, with the role that they have now.
+    async fn identify(&self, heard: &Heard, with_groups: bool) -> Result<Actor, Fault>;
+
+    /// What was said in a thread before Orrery was called into it.
+    async fn earlier(&self, heard: &Heard) -> Result<Vec<Remark>, Fault>;
+
+    /// Whether it delivers every message of a thread, and not only those that mention Orrery.
+    fn overhears(&self) -> bool;
+}
+
+/// Sends a request, and gives the status and whatever JSON came with it.
+pub(crate) async fn exchange(
+    request: RequestBuilder,
+    patience: Duration,
+) -> Result<(StatusCode, Value), Fault> {
+    let response = request.timeout(patience).send().await.map_err(NetError::from)?;
+    let status = response.status();
+    let pause =
+        response.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse::<u16>().ok());
+    match pause.filter(|_| !status.is_success()) {
+        Some(seconds) => Err(Fault::Later(Duration::from_secs(seconds.max(1).into()))),
+        None => Ok((
+            status,
+            serde_json::from_slice(&read_body(response, ANSWER_BYTES).await?).unwrap_or_default(),
+        )),
+    }
+}

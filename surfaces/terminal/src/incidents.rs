@@ -1,0 +1,37 @@
+//! What automation has found.
+
+use std::path::Path;
+
+use orrery_core::{clock, text};
+use orrery_engine::Incident;
+use serde_json::json;
+
+use crate::{Exit, Result, Terminal, draw};
+
+impl Terminal {
+    pub async fn list_incidents(&self) -> Result<Exit> {
+        let incidents = self.client.incidents().await?;
+        let row = |Incident { id, opened_at, closed_at, finding }: &Incident| {
+            let lasted = closed_at.map_or("open".into(), |at| text::span(at - opened_at));
+            json!({"id": id, "opened": clock::shown(*opened_at), "lasted": lasted, "severity": finding.severity, "title": finding.title})
+        };
+        self.screen.either(&json!({"incidents": incidents}), || match incidents.as_slice() {
+            [] => "There are no incidents.".into(),
+            incidents => draw::result(&incidents.iter().map(row).collect(), self.screen.width()),
+        });
+        Ok(Exit::Done)
+    }
+
+    pub async fn export_incident(&self, id: &str) -> Result<Exit> {
+        let markdown = self.client.export_incident(id).await?;
+        self.screen.either(&json!({"markdown": markdown}), || {
+            markdown.lines().map(draw::line).collect::<Vec<_>>().join("\n")
+        });
+        Ok(Exit::Done)
+    }
+
+    pub async fn save_incident_snapshot(&self, id: &str, file: &Path) -> Result<Exit> {
+        let snapshot = self.client.incident_snapshot(id).await?;
+        self.save(&snapshot, &snapshot.holes, file)
+    }
+}

@@ -1,0 +1,1 @@
+"""A model that tries every way round the gate."""

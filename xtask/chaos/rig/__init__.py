@@ -1,0 +1,1 @@
+"""What the trials share: the binary, its database, its scripted peers and its clients."""

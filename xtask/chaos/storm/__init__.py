@@ -1,0 +1,1 @@
+"""Racing decisions while everything around them fails, and the checker that judges the outcome."""

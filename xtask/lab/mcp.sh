@@ -2,7 +2,7 @@
 # MCP servers, which the tests start themselves from $LAB/bin:
 #   mcp-server-everything     the reference server; `PORT=N mcp-server-everything streamableHttp` serves 127.0.0.1:N/mcp
 #   orrery-specialist-flags   examples/python-plugin
-#   mcp-python                a Python with the official SDK
+#   mcp-python                a Python with the official SDKs for MCP and A2A, and OpenTelemetry's messages
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
 . "$HERE/packages.sh"
@@ -51,7 +51,7 @@ install_server() {
   # The server asks only for a range of the SDK, which is what speaks the protocol.
   ensure "the everything server" everything_present everything_install \
     @modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/sdk@1.32.3
-  need_venv mcp mcp==2.4.1 pydantic==2.14.4
+  need_venv mcp mcp==2.4.1 pydantic==2.14.4 a2a-sdk==1.4.1 opentelemetry-proto==1.46.2
   ensure "the example plugin" plugin_present plugin_install
   write_preload
   wrap mcp-server-everything "$NODE_BIN/node" --require "$EVERYTHING/loopback.cjs" "$SERVER"

@@ -94,7 +94,6 @@ check_rendering() {
 check_schemas() {
   local name
   for name in $(jq -r '.properties.config.properties | keys[]' "$CHART/values.schema.json"); do
-    [ -f "docs/schemas/$name.json" ] || { say "docs/schemas has no $name.json to compare with" && continue; }
     diff <(jq '.properties | keys' "docs/schemas/$name.json") \
       <(jq ".properties.config.properties.$name.propertyNames.enum" "$CHART/values.schema.json") ||
       die "values.schema.json differs from docs/schemas/$name.json"
@@ -115,9 +114,8 @@ check_monitoring() {
     "$CHART/monitoring/dashboard.json" >"$empty/queries.json"
   promtool check rules --lint=none "$empty/queries.json" >/dev/null
 
-  [ -f docs/operations.md ] || { say "there is no docs/operations.md to look the metrics up in" && return; }
   names=$(grep -ohE 'orrery_[a-z_]+' "$CHART"/monitoring/* | sed 's/_bucket$//' | sort -u)
-  for name in $names; do grep -qw "$name" docs/operations.md || die "docs/operations.md does not name $name"; done
+  for name in $names; do grep -qw "$name" docs/metrics.md || die "docs/metrics.md does not name $name"; done
 }
 
 check_compose() {

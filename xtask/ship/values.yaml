@@ -14,7 +14,8 @@ config:
     agents:
       - {name: pod_watcher, description: Explains why a pod is not ready, instruction: Read its events., tools: [list_pods, get_events]}
   automation:
-    min_interval_seconds: 60
+    routes: [{webhook: {url: "http://127.0.0.1:9"}}]
+    schedules: [{cron: "0 9 * * *", timezone: Europe/Paris}]
   mcp:
     servers:
       - {name: tracker, description: Tickets, transport: streamable_http, url: "http://127.0.0.1:9/mcp", tools: [find_tickets]}

@@ -15,6 +15,10 @@ cargo xtask faults [OPTION…]        score triage on real faults, in a lab that
 cargo xtask scale k8s|kafka BINARY  time a release build on a large cluster, in an empty lab
 cargo xtask demo                    record the demo again, in an empty lab
 cargo xtask bench                   measure a release build
+cargo xtask chaos short             a brief run under faults, with a debug build
+cargo xtask chaos COMMAND BINARY    storm, disk, hostile, limits, schemathesis or soak
+cargo xtask helm BINARY             install the chart with a release build, in a lab that is up
+cargo xtask install BINARY          run the demo from a release archive, and from cargo install --git
 cargo xtask docs                    rewrite the generated pages";
 
 fn main() -> Result<()> {
@@ -32,6 +36,14 @@ fn main() -> Result<()> {
         }
         ["demo"] => with_binary("xtask/faults/demo.sh", &["crates/orrery/demo"]),
         ["bench", options @ ..] => run(cargo("bench --workspace --bench speed --").args(options)),
+        [script @ ("helm" | "install"), options @ ..] => {
+            run(command(root().join(format!("xtask/ship/{script}.sh"))).args(options))
+        }
+        ["chaos", "short"] => {
+            build()?;
+            run(command("python3").args(["-B", "-m", "xtask.chaos", "short"]).arg(built()?))
+        }
+        ["chaos", options @ ..] => run(command("python3").args(["-B", "-m", "xtask.chaos"]).args(options)),
         ["docs"] => run(cargo("test --workspace --test orrery table").env("REWRITE_DOCS", "1")),
         _ => bail!("usage:\n{USAGE}"),
     }
@@ -43,13 +55,21 @@ fn lab(verb: &str, servers: &[&str]) -> Result<()> {
 
 /// Runs a script whose first argument is a fresh build of Orrery.
 fn with_binary(script: &str, options: &[&str]) -> Result<()> {
-    run(&mut cargo("test --workspace --test orrery --no-run"))?;
-    run(command(root().join(script)).arg(std::env::current_exe()?.with_file_name("orrery")).args(options))
+    build()?;
+    run(command(root().join(script)).arg(built()?).args(options))
+}
+
+/// Asking for the whole workspace keeps features as they are for `cargo test`, so nothing is built twice.
+fn build() -> Result<()> {
+    run(&mut cargo("test --workspace --test orrery --no-run"))
+}
+
+fn built() -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.with_file_name("orrery"))
 }
 
 fn lab_tests(filter: &[&str]) -> Result<()> {
-    // Asking for the whole workspace keeps features as they are for `cargo test`, so nothing is built twice.
-    run(&mut cargo("test --workspace --test orrery --no-run"))?;
+    build()?;
     // The tests mostly wait for servers, so more run at once than there are cores.
     let mut tests = cargo("test --workspace --no-fail-fast --test store --test lab -- --test-threads 4");
     run(tests.args(filter).env("TEST_POSTGRES_URL", "postgres://postgres@127.0.0.1:55432"))

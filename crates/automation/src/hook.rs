@@ -10,8 +10,8 @@ use axum::{
     routing::post,
 };
 use jiff::Timestamp;
-use orrery_chat::problem;
 use orrery_core::fingerprint;
+use orrery_identity::problem;
 use orrery_store::HeardAlert;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -63,7 +63,7 @@ async fn receive(State(Automation(shared)): State<Automation>, request: Request)
         Ok(Notification { alerts }) => alerts,
         Err(error) => {
             let why = format!("The body is not Alertmanager's: {error}.");
-            return problem(StatusCode::UNPROCESSABLE_ENTITY, &orrery_core::redact::text(&why));
+            return problem(StatusCode::UNPROCESSABLE_ENTITY, &why);
         }
     };
     let heard = alerts.into_iter().map(|mut alert| {

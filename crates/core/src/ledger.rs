@@ -58,11 +58,13 @@ impl Entry {
     }
 
     pub fn about(action: &Action, actor: &Actor, event: Event, outcome: &str) -> Self {
+        let entry = Self::new(actor, event, &action.tool_name, outcome);
+        let waited = (event == Event::Decision).then(|| (entry.at - action.created_at).max(0));
         Self {
             action_id: Some(action.action_id.clone()),
             session_id: action.session_id.clone(),
             target: Some(action.target.clone()),
-            ..Self::new(actor, event, &action.tool_name, outcome)
+            ..entry.with("waited_seconds", waited)
         }
     }
 

@@ -14,6 +14,7 @@ pub mod digest;
 mod gate;
 pub mod layout;
 mod ledger;
+pub mod metrics;
 mod policy;
 pub mod rank;
 pub mod rate;

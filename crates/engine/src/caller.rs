@@ -84,20 +84,13 @@ impl Client for Caller {
     }
 
     async fn agents(&self) -> Result<Roster> {
-        let tool = |tool: &Arc<orrery_core::Tool>| ToolInfo {
-            name: tool.name().into(),
-            guard: tool.guard(),
-            reason: tool.reason().into(),
-            description: tool.description().into(),
-            parameters: tool.parameters().clone(),
-        };
         let withheld = |(name, reason): (&str, &str)| Withheld { name: name.into(), reason: reason.into() };
         let catalog = self.engine.curator.catalog();
         let agents = catalog.specialists.iter().map(|specialist| AgentInfo {
             name: specialist.name.clone(),
             description: specialist.description.clone(),
             source: specialist.source,
-            tools: specialist.tools.iter().map(tool).collect(),
+            tools: specialist.tools.iter().map(|tool| ToolInfo::of(tool)).collect(),
             withheld: specialist.tools.withheld().map(withheld).collect(),
         });
         Ok(Roster { agents: agents.collect(), off: catalog.off().into() })

@@ -312,6 +312,18 @@ pub struct ToolInfo {
     pub parameters: Value,
 }
 
+impl ToolInfo {
+    pub(crate) fn of(tool: &orrery_core::Tool) -> Self {
+        Self {
+            name: tool.name().into(),
+            guard: tool.guard(),
+            reason: tool.reason().into(),
+            description: tool.description().into(),
+            parameters: tool.parameters().clone(),
+        }
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Transcript {
     pub session_id: String,

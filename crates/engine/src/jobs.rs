@@ -2,6 +2,7 @@
 
 use std::{fmt::Display, time::Duration};
 
+use orrery_core::metrics::METRICS;
 use tokio_util::sync::CancellationToken;
 
 const AFTER_FAILURE: Duration = Duration::from_secs(1);
@@ -18,6 +19,10 @@ pub fn repeat<S, F, E>(
     F: Future<Output = Result<(), E>> + Send + 'static,
     E: Display + Send + 'static,
 {
+    // A loop that never succeeds is as late as one that has stopped.
+    let (last_success, now) =
+        (METRICS.job_last_success_timestamp_seconds.of([name]), || crate::history::now().unsigned_abs());
+    last_success.set(now());
     tokio::spawn(stop.clone().run_until_cancelled_owned(async move {
         loop {
             let ended = match tokio::spawn(round(state.clone())).await {
@@ -25,7 +30,10 @@ pub fn repeat<S, F, E>(
                 Err(panic) => Err(panic.to_string()),
             };
             match ended {
-                Ok(()) => tokio::time::sleep(pause).await,
+                Ok(()) => {
+                    last_success.set(now());
+                    tokio::time::sleep(pause).await;
+                }
                 Err(error) => {
                     tracing::warn!(job = name, error, "a background job failed, and will run again");
                     tokio::time::sleep(pause.clamp(AFTER_FAILURE, AFTER_FAILURE * 60)).await;

@@ -7,6 +7,7 @@ mod catalog;
 mod checkup;
 mod client;
 mod compact;
+mod guests;
 mod history;
 mod incidents;
 mod intent;
@@ -15,6 +16,7 @@ mod limits;
 pub mod markdown;
 mod pages;
 mod platform;
+mod results;
 mod route;
 mod slots;
 mod triage;
@@ -22,7 +24,7 @@ mod turn;
 
 use std::{num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
 
-use orrery_core::{Actor, Gate, GateSettings, ToolError};
+use orrery_core::{Actor, Gate, GateSettings, ToolError, metrics::METRICS};
 use orrery_model::Chain;
 use orrery_settings::{FromSetting, Problems, Seconds, SettingError, settings};
 pub use orrery_store::{AuditFilter, AuditRow, CatalogVersion, ChainStatus, Head, SessionSummary};
@@ -50,6 +52,8 @@ pub use self::{
 /// The longest message, in bytes.
 pub const MESSAGE_BYTES: usize = 64 << 10;
 const KEEP_FLOORS_EVERY: Duration = Duration::from_secs(1);
+const TIDY_EVERY: Duration = Duration::from_secs(3600);
+const SCRAPE_PATIENCE: Duration = Duration::from_secs(2);
 const SWEEP_EVERY: Duration = Duration::from_secs(2);
 
 settings! {
@@ -189,9 +193,33 @@ impl Engine {
         Ok(self.0.store.check_writable().await.inspect_err(|error| tracing::warn!(%error, "not ready"))?)
     }
 
-    /// Starts the work that a long-lived process does by itself.
-    pub fn start_jobs(&self) {
-        let Shared { gate, curator, catalog_poll, stopping, .. } = &*self.0;
+    /// The metrics, as Prometheus reads them. With the store away, those that come from it keep their last values.
+    pub async fn metrics(&self) -> String {
+        let store = &self.0.store;
+        let read = tokio::time::timeout(SCRAPE_PATIENCE, async {
+            tokio::try_join!(store.open_incidents(), store.posts_waiting())
+        });
+        if let Ok(Ok((open, waiting))) = read.await {
+            for severity in ["degraded", "critical"] {
+                let count = open.iter().find(|(own, _)| own == severity).map_or(0, |(_, count)| *count);
+                METRICS.findings.of([severity]).set(count);
+            }
+            METRICS.posts_waiting.set(waiting);
+        }
+        METRICS.catalog_version.set(self.catalog().version());
+        METRICS.encode()
+    }
+
+    /// Starts the work that a long-lived process does by itself. Conversations are kept for `retention`, or for ever.
+    pub fn start_jobs(&self, retention: Option<Duration>) {
+        let Shared { gate, store, curator, catalog_poll, stopping, .. } = &*self.0;
+        jobs::repeat(
+            "retention",
+            TIDY_EVERY,
+            stopping,
+            (store.clone(), retention),
+            |(store, retention)| async move { store.tidy(retention).await },
+        );
         jobs::repeat("sweep", SWEEP_EVERY, stopping, gate.clone(), |gate| async move {
             gate.settle_overdue().await
         });
@@ -204,6 +232,11 @@ impl Engine {
             curator.list(|supplier, is_amiss| supplier.is_due(is_amiss)).await;
             Ok::<_, std::convert::Infallible>(())
         });
+    }
+
+    /// Runs work that follows a turn, and that a shutdown waits for likewise.
+    pub fn see_through(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.0.turns.spawn(work);
     }
 
     /// Gives running turns and changes up to `grace` to end, and then writes the rest of the record.

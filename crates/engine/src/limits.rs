@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use orrery_core::{Actor, ActorKind, Identity, rate::Allowance, text};
+use orrery_core::{Actor, ActorKind, Identity, metrics::METRICS, rate::Allowance, text};
 use orrery_model::{Prompt, Reply};
 use orrery_settings::{FromSetting, one_of, settings};
 use orrery_store::Store;
@@ -90,6 +90,7 @@ impl Limits {
         else {
             return Ok(());
         };
+        METRICS.token_budget_refusals.inc();
         let seconds = spent.resets_in.as_secs() + 1;
         let message = format!(
             "{whose} model tokens for today are spent ({setting}), and come back in {}. Commands such as /triage still work.",

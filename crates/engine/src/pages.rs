@@ -1,9 +1,9 @@
 //! What a surface in this process can ask for beyond [`Client`](crate::Client), to draw pages of its own.
 
-use orrery_core::{Action, Actor, ActorKind, Call, Controls, Identity, State};
+use orrery_core::{Action, Actor, ActorKind, Call, Controls, Identity, State, fingerprint};
 use orrery_store::SessionSummary;
 use orrery_triage::Report;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{Caller, EngineError, history::Item, markdown};
 
@@ -28,6 +28,11 @@ pub enum Moment {
 impl Caller {
     pub fn actor(&self) -> &Actor {
         &self.actor
+    }
+
+    /// The id of this actor's conversation in a thread.
+    pub fn session_in(&self, thread: &str) -> String {
+        fingerprint(json!([self.actor.key(), thread]))[..32].into()
     }
 
     pub async fn sessions_before(&self, before: Option<&str>, limit: u32) -> Result<Vec<SessionSummary>> {

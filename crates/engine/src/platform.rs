@@ -66,6 +66,6 @@ impl Platform {
     }
 
     pub async fn retract(&self, action_id: &str, why: &str) -> Result<bool, EngineError> {
-        Ok(self.0.engine.gate.retract(&self.0.actor, action_id, why).await?)
+        self.0.retract(action_id, why).await
     }
 }

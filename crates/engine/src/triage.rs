@@ -117,7 +117,7 @@ impl Caller {
         let (limits, store) = (&self.engine.limits, &self.engine.store);
         limits.admit_message(&self.actor, Instant::now()).map_err(|error| error.to_string())?;
         limits.admit_model_call(store, &self.actor).await.map_err(|error| error.to_string())?;
-        let reply = model.complete(prompt, &mut |_| {}).await.map_err(|error| error.message)?;
+        let reply = model.complete(TRIAGE, prompt, &mut |_| {}).await.map_err(|error| error.message)?;
         limits.charge(store, &self.actor, prompt, &reply).await;
         Ok(redact::text(&reply.text).into_owned())
     }
@@ -267,6 +267,15 @@ fn namespaces(given: &[String]) -> Result<Vec<String>, EngineError> {
         given.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
     if names.len() > MOST_NAMESPACES {
         return Err(EngineError::TooLarge("Name at most 100 namespaces, or none for all.".into()));
+    }
+    let is_name = |name: &str| {
+        name.len() <= 63 && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+    };
+    if let Some(name) = names.iter().find(|name| !is_name(name)) {
+        let name = orrery_core::text::prefix(name, 80);
+        return Err(EngineError::Invalid(format!(
+            "{name} is no namespace: one has up to 63 lower-case letters, digits and hyphens."
+        )));
     }
     Ok(if names.contains("all") { Vec::new() } else { names.into_iter().map(Into::into).collect() })
 }

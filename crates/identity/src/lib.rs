@@ -9,6 +9,11 @@ mod settings;
 mod site;
 mod tokens;
 
+use axum::{
+    Json,
+    response::{IntoResponse, Response},
+};
+
 pub use self::{
     door::{Door, Entrances, Visit},
     settings::{SignInSettings, TokenSettings},
@@ -37,6 +42,14 @@ impl Denied {
             Self::Unavailable(_) => http::StatusCode::SERVICE_UNAVAILABLE,
         }
     }
+}
+
+/// An error, as every route gives one.
+pub fn problem(status: http::StatusCode, detail: &str) -> Response {
+    let challenge =
+        (status == http::StatusCode::UNAUTHORIZED).then_some([(http::header::WWW_AUTHENTICATE, "Bearer")]);
+    (status, challenge, Json(serde_json::json!({"detail": orrery_core::redact::text(detail)})))
+        .into_response()
 }
 
 /// The token in an Authorization header.

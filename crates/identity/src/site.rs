@@ -16,7 +16,7 @@ pub struct Site {
 
 impl Site {
     /// The origin that the browser used. A name that someone else has pointed at this address is refused.
-    pub(crate) fn origin(&self, headers: &HeaderMap) -> Result<Url, Denied> {
+    pub fn origin(&self, headers: &HeaderMap) -> Result<Url, Denied> {
         let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
         let under = |scheme: &str| Url::parse(&format!("{scheme}://{host}")).ok();
         let public = self

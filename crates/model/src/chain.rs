@@ -2,12 +2,17 @@
 
 use std::time::Duration;
 
+use orrery_core::metrics::{self, METRICS, TRACE};
+use tracing::{Instrument, field::Empty};
+
 use crate::{ErrorKind, ModelError, Prompt, Provider, Reply, model::Model};
 
 const ATTEMPTS: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 /// Asked to wait longer than this, the chain moves on instead.
 const LONGEST_PAUSE: Duration = Duration::from_secs(20);
+/// The same for its last model, which has only failure to move on to.
+const LAST_PAUSE: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Chunk<'a> {
@@ -41,20 +46,27 @@ impl Chain {
     /// Asks every model, where `complete` would stop at the first that answers. Gives the failures.
     pub async fn try_each(&self, prompt: Prompt<'_>) -> Vec<String> {
         let tries = self.0.iter().map(async |model| {
-            with_retries(model, prompt, &mut |_| {}).await.err().map(|error| model.explain(&error))
+            with_retries(model, LONGEST_PAUSE, prompt, &mut |_| {})
+                .await
+                .err()
+                .map(|error| model.explain(&error))
         });
         futures::future::join_all(tries).await.into_iter().flatten().collect()
     }
 
+    /// `agent` is whose call it is, for metrics and traces.
     pub async fn complete(
         &self,
+        agent: &str,
         prompt: Prompt<'_>,
         on_chunk: &mut (dyn FnMut(Chunk<'_>) + Send),
     ) -> Result<Reply, ModelError> {
         let mut failures = Vec::new();
         let mut kind = ErrorKind::Refused;
         for model in &self.0 {
-            match with_retries(model, prompt, on_chunk).await {
+            let patience = if failures.len() + 1 == self.0.len() { LAST_PAUSE } else { LONGEST_PAUSE };
+            METRICS.llm_failover.inc_by((!failures.is_empty()).into());
+            match measured(agent, model, with_retries(model, patience, prompt, on_chunk)).await {
                 Ok(reply) => return Ok(reply),
                 // A shorter prompt is the remedy, and that is the caller's to make.
                 Err(error) if error.kind == ErrorKind::Overflow => {
@@ -72,8 +84,30 @@ impl Chain {
     }
 }
 
+async fn measured(
+    agent: &str,
+    model: &Model,
+    call: impl Future<Output = Result<Reply, ModelError>>,
+) -> Result<Reply, ModelError> {
+    let span = tracing::info_span!(
+        target: TRACE, "model", otel.name = format_args!("chat {}", model.name), otel.kind = "client", gen_ai.operation.name = "chat",
+        gen_ai.provider.name = model.provider.name(), gen_ai.request.model = model.name, gen_ai.agent.name = agent,
+        gen_ai.usage.input_tokens = Empty, gen_ai.usage.output_tokens = Empty, orrery.status = Empty, otel.status_code = Empty,
+    );
+    let ended = call.instrument(span.clone()).await;
+    metrics::end(&span, if ended.is_ok() { "success" } else { "error" });
+    if let Ok(Reply { usage, .. }) = &ended {
+        span.record("gen_ai.usage.input_tokens", usage.input_tokens.cast_signed());
+        span.record("gen_ai.usage.output_tokens", usage.output_tokens.cast_signed());
+        METRICS.llm_tokens.of([agent, "input"]).inc_by(usage.input_tokens);
+        METRICS.llm_tokens.of([agent, "output"]).inc_by(usage.output_tokens);
+    }
+    ended
+}
+
 async fn with_retries(
     model: &Model,
+    patience: Duration,
     prompt: Prompt<'_>,
     on_chunk: &mut (dyn FnMut(Chunk<'_>) + Send),
 ) -> Result<Reply, ModelError> {
@@ -93,7 +127,7 @@ async fn with_retries(
         }
         let backoff = (FIRST_PAUSE * 3_u32.pow(attempt - 1)).mul_f64(0.75 + fastrand::f64() / 2.0);
         let pause = error.retry_after.unwrap_or(backoff);
-        if error.kind != ErrorKind::Transient || attempt == ATTEMPTS || pause > LONGEST_PAUSE {
+        if error.kind != ErrorKind::Transient || attempt == ATTEMPTS || pause > patience {
             return Err(error);
         }
         tokio::time::sleep(pause).await;

@@ -23,6 +23,7 @@ pub struct ModelError {
     pub(crate) retry_after: Option<Duration>,
 }
 
+const WHEN_LIMITED: Duration = Duration::from_secs(5);
 const OVERFLOW: &[&str] = &[
     "context_length_exceeded",
     "maximum context length",
@@ -32,6 +33,10 @@ const OVERFLOW: &[&str] = &[
     "Too many input tokens",
     "exceeds the maximum number of tokens",
     "exceeds the context length",
+    "longer than the context length",
+    "exceed context limit",
+    "too many total text bytes",
+    "Input Tokens Exceeded",
 ];
 const CREDENTIALS: &[&str] =
     &["API_KEY_INVALID", "insufficient_quota", "credit_balance", "spend_limit", "usage_limit_exceeded"];
@@ -61,6 +66,31 @@ impl ModelError {
             ["/error/message", "/error", "/message"].iter().find_map(|path| json.pointer(path)?.as_str());
         let said = orrery_core::redact::text(said.unwrap_or(body).trim());
         let said = orrery_core::text::prefix(&said, 400);
-        Self::new(kind, status.map_or_else(|| said.to_owned(), |status| format!("HTTP {status}: {said}")))
+        let message = status.map_or_else(|| said.to_owned(), |status| format!("HTTP {status}: {said}"));
+        // Gemini names its pause in the body. A limit that names none takes seconds to lift.
+        let asked = orrery_core::layout::each(&json["error"]["details"])
+            .find_map(|detail| orrery_core::clock::seconds(detail["retryDelay"].as_str()?));
+        let retry_after = asked
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+            .or((status == Some(429)).then_some(WHEN_LIMITED));
+        Self { kind, message, retry_after }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_is_waited_out_for_as_long_as_its_body_says_and_ollamas_overflow_is_one() {
+        let pause = |body| ModelError::from_body(Some(429), body).retry_after;
+        assert_eq!(
+            pause(r#"{"error": {"details": [{}, {"retryDelay": "37s"}]}}"#),
+            Some(Duration::from_secs(37))
+        );
+        assert_eq!(pause("slow down"), Some(WHEN_LIMITED));
+        let overflow =
+            ModelError::from_body(Some(400), r#"{"error": "the prompt is longer than the context length"}"#);
+        assert_eq!(overflow.kind, ErrorKind::Overflow);
     }
 }

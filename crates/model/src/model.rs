@@ -167,8 +167,6 @@ async fn refusal(response: Response) -> ModelError {
     let retry_after =
         response.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
     let body = read_body(response, 1 << 20).await.unwrap_or_default();
-    ModelError {
-        retry_after: retry_after.map(Duration::from_secs),
-        ..ModelError::from_body(Some(status), &String::from_utf8_lossy(&body))
-    }
+    let error = ModelError::from_body(Some(status), &String::from_utf8_lossy(&body));
+    ModelError { retry_after: retry_after.map(Duration::from_secs).or(error.retry_after), ..error }
 }

@@ -242,14 +242,14 @@ impl ModelSettings {
         let (url, cloud) = match provider {
             _ if self.is_vertex(provider) => {
                 self.vertex.project.as_ref().ok_or("GOOGLE_CLOUD_PROJECT")?;
-                let region = if self.vertex.location == "global" {
-                    String::new()
-                } else {
-                    format!("{}-", self.vertex.location)
+                let host = match self.vertex.location.as_str() {
+                    "global" => "aiplatform".into(),
+                    several @ ("us" | "eu") => format!("aiplatform.{several}.rep"),
+                    region => format!("{region}-aiplatform"),
                 };
                 let google = Google::new(self.vertex.clone(), self.google.clone());
                 (
-                    or_usual(format!("https://{region}aiplatform.googleapis.com"), "GOOGLE_CLOUD_LOCATION")?,
+                    or_usual(format!("https://{host}.googleapis.com"), "GOOGLE_CLOUD_LOCATION")?,
                     Some(Cloud::Google(google)),
                 )
             }

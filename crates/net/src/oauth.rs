@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use orrery_core::metrics::METRICS;
 use orrery_settings::{ExposeSecret, SecretString, SettingError, settings};
 use serde::Deserialize;
 use serde_json::Value;
@@ -148,6 +149,8 @@ impl Exchange {
             let issued = self
                 .token(bearer)
                 .await
+                .inspect(|_| _ = METRICS.token_exchanges.of(["success"]).inc())
+                .inspect_err(|_| _ = METRICS.token_exchanges.of(["error"]).inc())
                 .map_err(|error| format!("The token exchange at {} {error}", self.client.origin()))?;
             let usable_for = issued.usable_for();
             Ok((connect(issued), usable_for))

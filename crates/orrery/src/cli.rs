@@ -68,8 +68,12 @@ pub(crate) enum Command {
     Doctor,
     /// List an MCP server's tools, and print an entry for ORRERY_MCP_CONFIG
     Inspect(crate::inspect::Inspect),
-    /// Serve the console and the HTTP API
+    /// Serve the console, the HTTP API, the chat services and automation
     Serve,
+    /// Exit with 0 if the server at ORRERY_LISTEN is ready
+    Health,
+    /// Serve the tools to another agent over stdio: reads only, or all of them with --server and a machine's token
+    Mcp,
     /// Mint an API token with the role given by --role
     Token {
         /// Whose token it is

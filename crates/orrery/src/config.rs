@@ -1,8 +1,9 @@
 //! Reads every setting, and builds what depends on settings alone. Nothing here touches a target.
 
-use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
+use std::{net::SocketAddr, num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
 
 use etcetera::BaseStrategy;
+use orrery_agents::AgentSettings;
 use orrery_automation::{AutomationSettings, Plan};
 use orrery_chat::Services;
 use orrery_console::ConsoleSettings;
@@ -29,7 +30,7 @@ use tempfile::TempDir;
 
 use crate::{
     cli::Options, demo, estate::Estate, extend::Extension, logging::LogLevel, remote::RemoteSettings,
-    targets::Targets,
+    targets::Targets, telemetry::TelemetrySettings,
 };
 
 settings! {
@@ -38,6 +39,9 @@ settings! {
         listen: SocketAddr = "ORRERY_LISTEN" or "127.0.0.1:8000",
         /// How long running turns and changes get to end after a signal.
         shutdown_grace_seconds: u32 = "ORRERY_SHUTDOWN_GRACE_SECONDS" or "30",
+        /// After how many days `serve` drops conversations, results, triage runs and snapshots. Unset, it keeps them. The
+        /// record, actions and incidents are never dropped.
+        retention_days: Option<NonZeroU32> = "ORRERY_RETENTION_DAYS",
         /// `error`, `warn`, `info` or `debug`. Unset, it is `info` for `serve`, which then logs each row of the
         /// record, and `warn` for the rest.
         log_level: Option<LogLevel> = "LOG_LEVEL",
@@ -79,6 +83,8 @@ pub const SETTINGS: &[(&str, &[&[Declared]])] = &[
     ("Slack", &[Services::SLACK]),
     ("Google Chat", &[Services::GOOGLE_CHAT]),
     ("Automation", &[AutomationSettings::DECLARED]),
+    ("Other agents", &[AgentSettings::DECLARED]),
+    ("Metrics and traces", &[TelemetrySettings::DECLARED]),
 ];
 
 pub(crate) struct Config {
@@ -88,6 +94,8 @@ pub(crate) struct Config {
     pub(crate) site: Site,
     pub(crate) authenticator: Authenticator,
     pub(crate) blueprint: Blueprint,
+    pub(crate) telemetry: TelemetrySettings,
+    pub(crate) agents: AgentSettings,
     pub(crate) services: Services,
     pub(crate) plan: Option<Plan>,
     pub(crate) warnings: Vec<String>,
@@ -107,7 +115,7 @@ pub(crate) struct Stores {
 pub(crate) struct Blueprint {
     catalog: Ingredients,
     pub(crate) model: Result<Chain, String>,
-    gate: GateSettings,
+    pub(crate) gate: GateSettings,
     turn: TurnSettings,
     limits: LimitSettings,
     /// For the journal, which a demonstration does without.
@@ -124,7 +132,30 @@ impl Blueprint {
     }
 }
 
+/// The Python Orrery's settings that keep something from a model or a stranger, and have no effect here: each with the
+/// values that do no harm, and what to do instead.
+const UNHEEDED: &[(&str, &[&str], &str)] = &[
+    ("GOOGLE_GENAI_USE_ENTERPRISE", &["false", "0"], "set GOOGLE_GENAI_USE_VERTEXAI"),
+    ("ORRERY_REDACT_IPS", &["false", "0"], "use a model that may see addresses"),
+    ("ORRERY_LONG_TERM_MEMORY", &["true", "1"], "add ops_journal to ORRERY_DISABLED_SPECIALISTS"),
+    ("ORRERY_A2A_JWT_AUDIENCE", &[], "give agents machine tokens for JWT_AUDIENCE"),
+];
+
+fn refuse_unheeded(source: &Source) -> Result<(), SettingError> {
+    let matters = |(name, harmless, _): &&(&str, &[&str], &str)| {
+        source.get(name).is_some_and(|value| !harmless.contains(&&*value.to_lowercase()))
+    };
+    let refusal = |(name, _, instead): &(&str, _, &str)| {
+        SettingError::new(*name, format!("would have no effect here; unset it, and {instead}"))
+    };
+    UNHEEDED.iter().find(matters).map(refusal).map_or(Ok(()), Err)
+}
+
 impl ProcessSettings {
+    pub(crate) fn retention(&self) -> Option<Duration> {
+        self.retention_days.map(|days| Duration::from_secs(u64::from(days.get()) * 24 * 3600))
+    }
+
     pub(crate) fn grace(&self) -> Duration {
         Duration::from_secs(self.shutdown_grace_seconds.into())
     }
@@ -136,6 +167,8 @@ impl Config {
         let source = source(options)?;
         let declared: Vec<_> = SETTINGS.iter().flat_map(|(_, groups)| groups.concat()).collect();
         let unknown = source.unknown_names(&declared)?;
+
+        refuse_unheeded(&source)?;
 
         let process = ProcessSettings::read(&source)?;
         let snapshot = options.snapshot.as_ref().or(process.snapshot.as_ref());
@@ -174,6 +207,8 @@ impl Config {
         Ok(Self {
             plan: Plan::read(live, &mut services, PlainHttpSettings::read(live)?.is_allowed)?,
             services,
+            telemetry: TelemetrySettings::read(own)?,
+            agents: AgentSettings::read(own)?,
             console: ConsoleSettings::read(own)?,
             site: Site { listen: process.listen, public_url: gate.public_url.clone() },
             warnings: unknown.iter().map(|name| format!("{name} is not a setting, and is ignored")).collect(),

@@ -6,12 +6,16 @@ mod demo;
 mod dispatch;
 mod doctor;
 mod estate;
+mod health;
 mod inspect;
 mod local;
 mod logging;
+#[cfg(test)]
+mod manual;
 mod remote;
 mod serve;
 mod targets;
+mod telemetry;
 
 use std::{io::IsTerminal, process::ExitCode, time::Duration};
 
@@ -92,9 +96,11 @@ async fn run(
     }
     let is_demo = matches!(command, Some(Command::Demo { .. }));
     let is_server = matches!(command, Some(Command::Serve));
-    let config = || {
+    let mut tracer = None;
+    let mut config = || {
         let config = Config::load(&options, extension, is_demo)?;
-        logging::start(config.process.log_level, is_server);
+        tracer = if is_server { config.telemetry.tracer()? } else { None };
+        logging::start(config.process.log_level, is_server, tracer.as_ref());
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         anyhow::Ok(config)
     };
@@ -108,9 +114,15 @@ async fn run(
         Command::Inspect(inspect) => inspect::run(inspect, &config::source(&options)?, screen).await,
         Command::Serve => {
             let config = config()?;
-            let listener = serve::listen(config.process.listen).await?;
-            serve::run(config, listener, serve::Server { role: options.role, screen }).await
+            let listener = serve::listen(config.process.listen, "ORRERY_LISTEN").await?;
+            let exit = serve::run(config, listener, serve::Server { role: options.role, screen }).await;
+            if let Some(Err(error)) = tracer.map(|tracer| tracer.shutdown()) {
+                tracing::warn!(%error, "the last traces were not sent");
+            }
+            exit
         }
+        Command::Health => health::check(&config::source(&options)?).await,
+        Command::Mcp => local::serve_mcp(&options, config()?).await,
         Command::Token { subject, agent, email, groups, hours } => {
             let role = options.role.ok_or_else(|| {
                 anyhow::anyhow!("Say which role the token has, with --role viewer, operator or admin.")

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use orrery_core::{Actor, Identity, Role};
+use orrery_core::{Actor, Autonomy, Identity, Role};
 use orrery_engine::Engine;
 use orrery_settings::Problems;
 use orrery_store::Store;
@@ -61,6 +61,26 @@ pub(crate) async fn run(
     };
     leave(&engine, process.grace(), screen).await;
     exit
+}
+
+/// Only reads: nobody could approve a change here but the agent, which has this user's shell.
+pub(crate) async fn serve_mcp(
+    options: &Options,
+    Config { process, stores, mut blueprint, .. }: Config,
+) -> anyhow::Result<Exit> {
+    blueprint.gate.autonomy = Autonomy::L2;
+    let engine = blueprint.build(Store::open(&stores.local, stores.key.as_ref()).await?).await?;
+    engine.list_suppliers(false).await;
+    let agent =
+        Actor::agent("mcp", Identity::Local { name: user_name() }, options.role.unwrap_or(Role::Admin));
+    let mut terminate = signal(SignalKind::terminate())?;
+    let served = tokio::select! {
+        served = orrery_agents::serve_stdio(engine.acting_as(agent)) => served,
+        _ = terminate.recv() => Ok(()),
+        _ = ctrl_c() => Ok(()),
+    };
+    engine.shut_down(process.grace()).await;
+    served.map(|()| Exit::Done).map_err(anyhow::Error::msg)
 }
 
 /// Asks MCP servers and plugins for the tools that are missing, if the command could use them.

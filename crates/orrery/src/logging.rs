@@ -2,6 +2,9 @@
 
 use std::io::{self, Write};
 
+use opentelemetry::trace::TracerProvider;
+use opentelemetry_sdk::trace::SdkTracerProvider;
+use orrery_core::metrics::TRACE;
 use orrery_settings::{FromSetting, one_of};
 use tracing::Level;
 use tracing_subscriber::{Layer, filter::Targets, fmt, layer::SubscriberExt, util::SubscriberInitExt};
@@ -36,7 +39,7 @@ impl Write for Redacted {
     }
 }
 
-pub(crate) fn start(level: Option<LogLevel>, is_server: bool) {
+pub(crate) fn start(level: Option<LogLevel>, is_server: bool, tracer: Option<&SdkTracerProvider>) {
     let level = level.map_or(if is_server { Level::INFO } else { Level::WARN }, |level| level.0);
     // A row of the record is JSON already, and redacted.
     let record = fmt::layer().without_time().with_level(false).with_target(false).with_writer(io::stderr);
@@ -44,9 +47,21 @@ pub(crate) fn start(level: Option<LogLevel>, is_server: bool) {
         true => fmt::layer().json().flatten_event(true).with_writer(|| Redacted).boxed(),
         false => fmt::layer().without_time().with_target(false).with_writer(|| Redacted).boxed(),
     };
+    let traces = tracer.map(|provider| {
+        let layer = tracing_opentelemetry::layer().with_tracer(provider.tracer("orrery"));
+        let bare =
+            layer.with_location(false).with_threads(false).with_target(false).with_tracked_inactivity(false);
+        bare.with_filter(Targets::new().with_target(TRACE, Level::INFO))
+    });
+    let ours = Targets::new().with_targets([
+        ("orrery", level),
+        ("librdkafka", level),
+        ("opentelemetry_sdk", level.min(Level::WARN)),
+    ]);
     // Libraries are left out: what they report comes back to us as errors, and their traces hold requests.
     tracing_subscriber::registry()
         .with(record.with_filter(Targets::new().with_target("audit", level)))
-        .with(rest.with_filter(Targets::new().with_target("orrery", level).with_target("librdkafka", level)))
+        .with(rest.with_filter(ours))
+        .with(traces)
         .init();
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use orrery_api::Remote;
-use orrery_settings::{SecretString, settings};
+use orrery_settings::{ExposeSecret, SecretString, settings};
 use orrery_store::StoreSettings;
 use orrery_terminal::{Exit, Screen, Terminal};
 use url::Url;
@@ -30,6 +30,14 @@ pub(crate) async fn run(
     let source = config::source(options)?;
     let token = RemoteSettings::read(&source)?.token;
     config::require_tls(&source, "--server", token.as_ref().map(|_| server))?;
+    if let Command::Mcp = command {
+        let token =
+            token.context("Set ORRERY_TOKEN to a machine's token. `orrery token --agent NAME` mints one.")?;
+        return orrery_agents::relay(server, token.expose_secret())
+            .await
+            .map(|()| Exit::Done)
+            .map_err(anyhow::Error::msg);
+    }
     let terminal = Terminal::new(Arc::new(Remote::new(server.clone(), token)), screen);
     match command {
         Command::Doctor => Ok(terminal.checkup().await?),

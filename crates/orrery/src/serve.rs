@@ -5,6 +5,7 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 use anyhow::anyhow;
 use axum::{Router, serve::ListenerExt};
 use futures::future::OptionFuture;
+use orrery_agents::Agents;
 use orrery_automation::Automation;
 use orrery_chat::Chat;
 use orrery_console::{Console, Tour};
@@ -28,11 +29,9 @@ const FIRST_LISTINGS: Duration = Duration::from_secs(2);
 /// What has not been posted by then is in the outbox for the next start.
 const LAST_POSTS: Duration = Duration::from_secs(5);
 
-pub(crate) async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
+pub(crate) async fn listen(address: SocketAddr, setting: &str) -> anyhow::Result<TcpListener> {
     let listener = TcpListener::bind(address).await;
-    listener.map_err(|error| {
-        anyhow!("Cannot listen on {address}: {error}. Choose another address with ORRERY_LISTEN.")
-    })
+    listener.map_err(|error| anyhow!("Cannot listen on {address}: {error}. Choose another with {setting}."))
 }
 
 /// What differs between a server and a demonstration of one.
@@ -66,7 +65,19 @@ impl Host for Server {
 }
 
 pub(crate) async fn run(config: Config, listener: TcpListener, host: impl Host) -> anyhow::Result<Exit> {
-    let Config { process, stores, site, authenticator, console, blueprint, services, plan, .. } = config;
+    let Config {
+        process,
+        stores,
+        site,
+        authenticator,
+        console,
+        blueprint,
+        services,
+        plan,
+        telemetry,
+        agents,
+        ..
+    } = config;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (address, store) = (listener.local_addr()?, Store::open(&stores.server, stores.key.as_ref()).await?);
     let mut caveats: Vec<_> = blueprint
@@ -95,9 +106,20 @@ pub(crate) async fn run(config: Config, listener: TcpListener, host: impl Host) 
     catalog.check()?;
     caveats.extend(catalog.off().iter().map(|off| off.reason.clone()).chain(catalog.caveats()));
     drop(catalog);
-    engine.start_jobs();
+    engine.start_jobs(process.retention());
+    telemetry.serve_metrics(address, &engine).await?;
 
-    let mut router = orrery_api::router(engine.clone(), door.clone());
+    let stop = CancellationToken::new();
+    let own_address = || format!("http://{address}").parse().ok().filter(|_| address.ip().is_loopback());
+    let console_url = door.site.public_url.clone().or_else(own_address).filter(|_| console.enabled);
+    let for_agents = Agents {
+        engine: engine.clone(),
+        store: store.clone(),
+        door: door.clone(),
+        console: console_url,
+        stop: stop.clone(),
+    };
+    let mut router = orrery_api::router(engine.clone(), door.clone()).merge(for_agents.router(&agents));
     let tour = host.tour(&engine).await;
     caveats.iter().filter(|_| tour.is_none()).for_each(|caveat| tracing::warn!("{caveat}"));
     if console.enabled {
@@ -110,7 +132,6 @@ pub(crate) async fn run(config: Config, listener: TcpListener, host: impl Host) 
     if plan.is_none() && !engine.policy().file.auto_approve.is_empty() {
         tracing::warn!("The policy's auto_approve has no effect without ORRERY_AUTOMATION_CONFIG.");
     }
-    let stop = CancellationToken::new();
     let chat = (!services.is_empty()).then(|| Chat::start(services, engine.clone(), store.clone(), &stop));
     let automation =
         plan.zip(chat.clone()).map(|(plan, chat)| Automation::start(plan, &engine, store, chat, &stop));

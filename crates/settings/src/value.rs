@@ -97,6 +97,7 @@ macro_rules! from_str {
 from_str! {
     String: "text",
     PathBuf: "a path",
+    u16: "a whole number, up to 65535",
     u32: "a whole number",
     u64: "a whole number",
     std::num::NonZeroU32: "a whole number, at least 1",

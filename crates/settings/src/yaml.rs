@@ -8,6 +8,9 @@ use serde_saphyr::{Error, MessageFormatter, Spanned, UserMessageFormatter};
 
 use crate::{closest, read_text};
 
+/// Keys and values, with aliases expanded.
+const MOST_NODES: usize = 50_000;
+
 /// Everything that is wrong, a line each.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{}", .0.join("\n"))]
@@ -73,7 +76,7 @@ impl<T: JsonSchema> JsonSchema for Located<T> {
 /// Reads a file. One with nothing but comments is the default value.
 pub fn read_yaml<T: DeserializeOwned + Default>(path: &Path) -> Result<T, Problems> {
     let text = read_text(path).map_err(|error| Problems(vec![error.to_string()]))?;
-    let options = serde_saphyr::options! { with_snippet: false };
+    let options = serde_saphyr::options! { with_snippet: false, budget: serde_saphyr::budget! { max_nodes: MOST_NODES } };
     serde_saphyr::from_str_with_options::<Option<T>>(&text, options).map(Option::unwrap_or_default).map_err(
         |error| {
             let line = error.location().map_or(1, |place| place.line());
@@ -113,6 +116,7 @@ fn explain(error: &Error) -> String {
         Error::DuplicateMappingKey { key, .. } => {
             format!("{} is given twice. Keep one.", key.as_deref().unwrap_or("a key"))
         }
+        Error::Budget { .. } => "this is too large or too deep. A file may have 50,000 keys and values, with its aliases expanded.".into(),
         other => format!(
             "{}. Check the indentation, brackets and quotes.",
             UserMessageFormatter.format_message(other).trim_end_matches('.')

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use orrery_core::{
     Action, ActionFilter, Approval, Claim, Entry, Ledger, LedgerError, Role, Settlement, State, StoredAction,
-    Target, Verification,
+    Target, Verification, metrics::METRICS,
 };
 use serde_json::json;
 use sqlx::{AssertSqlSafe, Row, any::AnyRow};
@@ -179,6 +179,7 @@ impl Store {
         }
         recording.commit(std::slice::from_ref(&entry)).await?;
         batch::log(&entry);
+        METRICS.recorded(&entry);
         Ok(true)
     }
 
@@ -236,6 +237,7 @@ impl Store {
         entry.action_id = Some(action.action_id.clone());
         recording.commit(std::slice::from_ref(&entry)).await?;
         batch::log(&entry);
+        METRICS.recorded(&entry);
         Ok(action)
     }
 

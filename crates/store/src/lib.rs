@@ -14,8 +14,10 @@ mod journal;
 mod keys;
 mod migrate;
 mod posts;
+mod retention;
 mod sessions;
 mod spending;
+mod tasks;
 mod triage;
 mod watch;
 
@@ -123,9 +125,10 @@ impl Store {
 
     /// Whether a change could be recorded now.
     pub async fn check_writable(&self) -> Result<()> {
-        let mut transaction = self.database.begin().await?;
-        sqlx::query("UPDATE audit_head SET seq = seq WHERE 1 = 0").execute(&mut *transaction).await?;
-        Ok(transaction.rollback().await?)
+        self.database.write(sqlx::query("UPDATE audit_head SET seq = seq WHERE 1 = 0")).await?;
+        // Anyone may ask, so a write of the last half second stands for this one.
+        let beat = "UPDATE pulse SET at_ms = (SELECT now_ms FROM clock) WHERE ABS((SELECT now_ms FROM clock) - at_ms) > 500";
+        self.database.write(sqlx::query(beat)).await.map(drop)
     }
 
     /// Encrypts what a browser is to keep, so that any replica can open it, and only for this `purpose`.

@@ -13,6 +13,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/0003_people.sql"),
     include_str!("../migrations/0004_journal.sql"),
     include_str!("../migrations/0005_incidents.sql"),
+    include_str!("../migrations/0006_tasks.sql"),
 ];
 
 pub(crate) async fn upgrade(

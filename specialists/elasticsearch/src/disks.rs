@@ -32,9 +32,14 @@ fn wanted_free(mark: &str, headroom: Option<&str>, total: f64) -> Option<f64> {
     )
 }
 
+/// Whether a node's only data role is the frozen tier, whose cache fills its disk by design.
+fn is_frozen(roles: &str) -> bool {
+    roles.contains('f') && !roles.contains(['d', 's', 'h', 'w', 'c'])
+}
+
 pub(crate) async fn full_nodes(server: &Server) -> Result<Vec<FullNode>> {
     let (nodes, settings) = tokio::try_join!(
-        cat(server, Request::to("_cat/allocation"), "node,disk.avail,disk.total"),
+        cat(server, Request::to("_cat/allocation"), "node,node.role,disk.avail,disk.total"),
         Settings::of(server)
     )?;
     if settings.get("cluster.routing.allocation.disk.threshold_enabled") == Some("false") {
@@ -55,12 +60,17 @@ pub(crate) async fn full_nodes(server: &Server) -> Result<Vec<FullNode>> {
             ((free as f64) < wanted).then(|| FullNode { name: string(&node["node"]).into(), past, account })
         })
     };
-    Ok(nodes.iter().filter_map(judge).collect())
+    Ok(nodes.iter().filter(|node| !is_frozen(string(&node["node.role"]))).filter_map(judge).collect())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_node_that_holds_nothing_but_the_frozen_tier_is_spared() {
+        assert_eq!(["f", "fr", "cdfhilmrstw", "h", ""].map(is_frozen), [true, true, false, false, false]);
+    }
 
     #[test]
     fn a_watermark_is_a_share_capped_by_its_headroom_or_a_size() {

@@ -70,5 +70,7 @@ pub(crate) fn size(bytes: &Value) -> Option<String> {
 }
 
 pub(crate) async fn is_opensearch(server: &Server) -> Result<bool> {
-    Ok(server.get::<Value>(Request::to("")).await?["version"]["distribution"] == "opensearch")
+    // In its compatibility mode, only the tagline gives it away.
+    let root: Value = server.get(Request::to("")).await?;
+    Ok(root["version"]["distribution"] == "opensearch" || string(&root["tagline"]).contains("OpenSearch"))
 }

@@ -59,7 +59,7 @@ pub(crate) async fn keep(shelf: Shelf<'_>, key: &str, entry: Value) -> Result<()
         return Err(ToolError::Invalid("A name takes 1 to 200 bytes, and an entry up to 16 KiB.".into()));
     }
     let is_kept = shelf.put(key, &redact::json(entry), MOST_ENTRIES).await.map_err(away)?;
-    is_kept.then_some(()).ok_or_else(|| {
-        ToolError::Rejected(format!("There are {MOST_ENTRIES} of these already. Remove some."))
-    })
+    is_kept
+        .then_some(())
+        .ok_or_else(|| ToolError::Invalid(format!("There are {MOST_ENTRIES} of these already. Remove some.")))
 }

@@ -201,10 +201,19 @@ impl Api {
                 .iter()
                 .fold(request, |request, group| request.header("impersonate-group", group.as_bytes()));
         }
-        let request = request.body(body.into()).map_err(|error| ToolError::Invalid(error.to_string()))?;
+        let request = request.body(body).map_err(|error| ToolError::Invalid(error.to_string()))?;
         let exchange = async {
-            let response =
-                self.client.send(request).await.map_err(|error| self.unreachable(&root_cause(&error)))?;
+            let mut tries_left = if request.method() == http::Method::GET { 2 } else { 0 };
+            let response = loop {
+                let sent = self.client.send(request.clone().map(Into::into)).await;
+                let response = sent.map_err(|error| self.unreachable(&root_cause(&error)))?;
+                if response.status() != StatusCode::TOO_MANY_REQUESTS || tries_left == 0 {
+                    break response;
+                }
+                // A busy API server sheds load, and asks for a second's pause.
+                tries_left -= 1;
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            };
             let status = response.status();
             match Limited::new(response.into_body(), MOST_BYTES).collect().await {
                 Ok(body) if status.is_success() => Ok(body.to_bytes()),

@@ -37,7 +37,12 @@ settings! {
 
 /// How to make a cluster's client. That happens on first use, since it may run a credential plugin.
 enum Recipe {
-    Context(Arc<Kubeconfig>, String),
+    /// A context as it was at the start, and where to read it again.
+    Context {
+        first: Arc<Kubeconfig>,
+        name: String,
+        files: Box<(K8sSettings, Option<PathBuf>)>,
+    },
     InCluster(Box<Config>),
     /// Any tower service, such as one that answers from a recording.
     Given(Client),
@@ -74,7 +79,7 @@ impl Clusters {
                 fallback: impersonation.fallback,
             }));
         }
-        let Some(kubeconfig) = read_kubeconfig(settings, usual_file)?.map(Arc::new) else {
+        let Some(kubeconfig) = read_kubeconfig(settings, usual_file.clone())?.map(Arc::new) else {
             if !settings.contexts.is_empty() {
                 return Err(SettingError::new(
                     "ORRERY_K8S_CONTEXTS (or --context)",
@@ -113,7 +118,11 @@ impl Clusters {
             }
             clusters.add(
                 ClusterRef::live(name, &server),
-                Recipe::Context(kubeconfig.clone(), name.clone()),
+                Recipe::Context {
+                    first: kubeconfig.clone(),
+                    name: name.clone(),
+                    files: Box::new((settings.clone(), usual_file.clone())),
+                },
                 None,
             );
         }
@@ -210,9 +219,16 @@ impl Connection {
         let mut config = match &self.recipe {
             Recipe::Given(client) => return Ok(client.clone()),
             Recipe::InCluster(config) => Config::clone(config),
-            Recipe::Context(kubeconfig, context) => {
-                let options = KubeConfigOptions { context: Some(context.clone()), ..Default::default() };
-                let config = Config::from_custom_kubeconfig(Kubeconfig::clone(kubeconfig), &options).await;
+            Recipe::Context { first, name, files } => {
+                // A login writes new credentials there. They are taken only for the same server.
+                let is_same = |now: &Kubeconfig| {
+                    server_of(now, name) == server_of(first, name) && poses(now, name) == poses(first, name)
+                };
+                let now = read_kubeconfig(&files.0, files.1.clone()).ok().flatten().filter(is_same);
+                let options = KubeConfigOptions { context: Some(name.clone()), ..Default::default() };
+                let config =
+                    Config::from_custom_kubeconfig(now.unwrap_or_else(|| Kubeconfig::clone(first)), &options)
+                        .await;
                 config.map_err(|error| root_cause(&error))?
             }
         };

@@ -30,15 +30,30 @@ pub(crate) fn of(tool: &rmcp::model::Tool) -> Value {
 
 /// Why no model can be given this tool, if none can.
 pub(crate) fn unfit(name: &str, definition: &Value) -> Option<&'static str> {
+    let is_plain = |argument: &str| {
+        (1..=NAME_BYTES).contains(&argument.len())
+            && argument.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+    };
     if name.len() > NAME_BYTES {
         Some("Its name is longer than the 64 letters that models take.")
+    } else if !layout::fields(&definition["inputSchema"]["properties"])
+        .all(|(argument, _)| is_plain(argument))
+    {
+        Some(
+            "One of its arguments has a name that models refuse: they take up to 64 letters, digits, dots, dashes and underscores.",
+        )
     } else {
         definition.get("oversized").map(|_| "Its definition is larger than 64 KiB.")
     }
 }
 
 pub(crate) fn description(definition: &Value) -> String {
-    let words: Vec<_> = definition["description"].as_str().unwrap_or_default().split_whitespace().collect();
+    // Bedrock refuses an empty one.
+    let given = ["description", "name"]
+        .iter()
+        .map(|key| layout::string(&definition[key]))
+        .find(|text| !text.trim().is_empty());
+    let words: Vec<_> = given.unwrap_or_default().split_whitespace().collect();
     digest::cut(&for_a_model(&words.join(" ")), DESCRIPTION_BYTES)
 }
 

@@ -1,14 +1,9 @@
 //! Every error is `{"detail": …}`.
 
 use axum::{
-    Json,
-    http::{
-        StatusCode,
-        header::{RETRY_AFTER, WWW_AUTHENTICATE},
-    },
+    http::{StatusCode, header::RETRY_AFTER},
     response::{IntoResponse, Response},
 };
-use orrery_core::redact;
 use orrery_engine::EngineError;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -43,9 +38,7 @@ impl From<EngineError> for ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
         let wait = self.retry_after.map(|seconds| [(RETRY_AFTER, seconds.to_string())]);
-        (self.status, challenge, wait, Json(Problem { detail: redact::text(&self.detail).into_owned() }))
-            .into_response()
+        (wait, orrery_identity::problem(self.status, &self.detail)).into_response()
     }
 }

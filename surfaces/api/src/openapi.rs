@@ -27,6 +27,14 @@ impl Operation<'_> {
         self.json["responses"][status] = json!({"description": meaning, "content": content});
     }
 
+    pub(crate) fn streams<T: JsonSchema>(&mut self, meaning: &str) {
+        let data = json!({"type": "string", "contentMediaType": "application/json"});
+        let event = json!({"type": "object", "required": ["event", "data"], "properties": {"event": {"type": "string"}, "data": data}});
+        let content =
+            json!({"text/event-stream": {"schema": event, "x-events": self.schemas.subschema_for::<T>()}});
+        self.json["responses"]["200"] = json!({"description": meaning, "content": content});
+    }
+
     pub(crate) fn fails(&mut self, status: &str, meaning: &str) {
         self.answers::<Problem>(status, meaning, "application/json");
     }

@@ -6,11 +6,12 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
+use orrery_identity::problem;
 use orrery_store::StoreError;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Chat, Room, now, problem};
+use crate::{Chat, Room, now};
 
 /// Services redeliver for about six minutes. An "approve" that is older than this may not be meant any more.
 const STALE_SECONDS: u64 = 9 * 60;

@@ -18,11 +18,7 @@ mod wire;
 
 use std::{sync::Arc, time::Duration};
 
-use axum::{
-    Json, Router,
-    http::StatusCode,
-    response::{IntoResponse, Response},
-};
+use axum::Router;
 use futures::future::join_all;
 use orrery_core::{Check, rate::Allowance};
 use orrery_engine::{Engine, jobs};
@@ -144,7 +140,7 @@ impl Chat {
             answering: TaskTracker::new(),
         }));
         jobs::repeat("outbox", Duration::ZERO, &CancellationToken::new(), chat.clone(), Self::carry_posts);
-        jobs::repeat("abandoned answers", reply::RENEW_EVERY, stop, chat.clone(), Self::end_abandoned);
+        jobs::repeat("abandoned_answers", reply::RENEW_EVERY, stop, chat.clone(), Self::end_abandoned);
         jobs::repeat(
             "inbox",
             Duration::ZERO,
@@ -176,11 +172,6 @@ impl Chat {
         self.0.answering.close();
         self.0.answering.wait().await;
     }
-}
-
-/// An error, in the API's shape.
-pub fn problem(status: StatusCode, detail: &str) -> Response {
-    (status, Json(serde_json::json!({"detail": detail}))).into_response()
 }
 
 fn now() -> i64 {

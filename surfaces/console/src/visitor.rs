@@ -118,15 +118,18 @@ pub(crate) async fn admit(State(app): State<App>, mut request: Request, next: Ne
     request.extensions_mut().insert(visitor.clone());
     let mut response = next.run(request).await;
     // An extractor's own refusal is plain text, in a programmer's words.
-    if matches!(response.status().as_u16(), 400 | 415 | 422)
+    if matches!(response.status().as_u16(), 400 | 413 | 415 | 422)
         && response.extensions().get::<Failure>().is_none()
         && response
             .headers()
             .get(header::CONTENT_TYPE)
             .is_some_and(|kind| kind.as_bytes().starts_with(b"text/plain"))
     {
-        response = Failure::new(response.status(), "Part of that address or form is not understood.")
-            .into_response();
+        let why = match response.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => "A form may have up to 1 MiB.",
+            _ => "Part of that address or form is not understood.",
+        };
+        response = Failure::new(response.status(), why).into_response();
     }
     if let Some(Failure { status, message }) =
         response.extensions_mut().remove::<Failure>().filter(|_| wants_page)

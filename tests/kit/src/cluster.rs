@@ -27,6 +27,9 @@ pub struct World {
     pub stalls_writes: bool,
     /// This many writes lose a race with a status update.
     pub races: u32,
+    /// With this, the only token that it takes.
+    pub token: Option<&'static str>,
+    pub sheds_a_request: bool,
     pub writes: u32,
     pub requests: u32,
     /// For each request, the user and the groups that it impersonated.
@@ -52,7 +55,14 @@ impl FakeCluster {
             let names = names.map(|name| name.to_str().unwrap()).collect::<Vec<_>>().join(" ");
             cluster.world().seen_as.push(names);
             cluster.world().requests += 1;
-            next.run(request).await
+            let token = request.headers().get("authorization").and_then(|token| token.to_str().ok());
+            if cluster.world().token.is_some_and(|wanted| token != Some(&format!("Bearer {wanted}"))) {
+                return Err(StatusCode::UNAUTHORIZED);
+            }
+            if std::mem::take(&mut cluster.world().sheds_a_request) {
+                return Err(StatusCode::TOO_MANY_REQUESTS);
+            }
+            Ok(next.run(request).await)
         };
         let router = Router::new()
             .route("/api/v1/namespaces/{namespace}/pods", get(pods))

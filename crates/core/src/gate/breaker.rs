@@ -8,7 +8,7 @@ use std::{
 
 use tokio::time::Instant;
 
-use crate::ToolError;
+use crate::{Target, ToolError, metrics::METRICS};
 
 const FAILURES_TO_OPEN: u32 = 5;
 const OPEN_FOR: Duration = Duration::from_secs(10);
@@ -31,9 +31,12 @@ impl Breakers {
     /// Any answer but "unavailable" is a sign of life, so nobody's mistakes can close a target for others.
     pub(super) async fn around<T>(
         &self,
+        target: &Target,
         address: &str,
         work: impl Future<Output = Result<T, ToolError>>,
     ) -> Result<T, ToolError> {
+        let place = format!("{} {} ", target.system, target.cluster);
+        let address = &format!("{place}{address}");
         if let Some(failing) =
             self.lock().get_mut(address).filter(|failing| failing.in_a_row >= FAILURES_TO_OPEN)
         {
@@ -53,6 +56,10 @@ impl Breakers {
         if let Err(ToolError::Unavailable(last)) = &ended {
             all.insert(address.into(), Failing { in_a_row, last: last.clone(), tried: Instant::now() });
         }
+        // One system's servers may share a cluster's name, as Prometheus and Alertmanager do.
+        let is_open =
+            all.iter().any(|(key, failing)| key.starts_with(&place) && failing.in_a_row >= FAILURES_TO_OPEN);
+        METRICS.circuit_breaker_state.of([&target.system, &target.cluster]).set(is_open.into());
         ended
     }
 }
@@ -63,14 +70,17 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn only_failures_in_a_row_open_it_and_one_success_closes_it() {
-        let breakers = Breakers::default();
+        let (breakers, target) = (
+            Breakers::default(),
+            Target { system: "s".into(), cluster: "c".into(), object: Default::default() },
+        );
         let try_with = async |address, error: Option<fn(String) -> ToolError>| {
             let mut was_tried = false;
             let work = async {
                 was_tried = true;
                 error.map_or(Ok(()), |error| Err(error(String::new())))
             };
-            let _ = breakers.around(address, work).await;
+            let _ = breakers.around(&target, address, work).await;
             was_tried
         };
         for error in [ToolError::NotFound, ToolError::Invalid, ToolError::Rejected, ToolError::Unavailable] {

@@ -2,7 +2,7 @@
 
 use futures::future::{BoxFuture, join_all};
 
-use super::{Gate, Origin, Outcome, ReadPermit, bounded};
+use super::{Gate, Origin, Outcome, ReadPermit, bounded, measured};
 use crate::{
     Entry, Event, Object, Part, Specialist, Target, ToolError,
     survey::{Collects, Recorded, Scope, Survey},
@@ -113,11 +113,13 @@ impl Gate {
 
             let permit =
                 ReadPermit { actor: origin.actor.clone(), target: target.clone(), args, session_id: None };
-            let place = format!("{} {}", target.system, cluster.address);
-            let collected = self
-                .breakers
-                .around(&place, bounded(USUAL_DEADLINE, collect(&**collector, &permit, &scope)))
-                .await;
+            let read = self.breakers.around(
+                &target,
+                &cluster.address,
+                bounded(USUAL_DEADLINE, collect(&**collector, &permit, &scope)),
+            );
+            let status = |read: &Result<T, ToolError>| if read.is_ok() { "success" } else { "error" };
+            let collected = measured(&specialist.name, purpose, status, read).await;
             self.ledger.note(match &collected {
                 Ok(_) => entry(Event::Outcome, "success"),
                 Err(error) => {

@@ -3,7 +3,7 @@
 use super::{Controls, Gate, Origin, Outcome};
 use crate::{
     Action, ActionFilter, Actor, ActsAs, Call, Decision, Entry, Event, LedgerError, Request, Settlement,
-    State, StoredAction, ToolSet, Verification, VerifyOutcome, redact, text,
+    State, StoredAction, ToolSet, Verification, VerifyOutcome, metrics::METRICS, redact, text,
 };
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -168,6 +168,7 @@ impl Gate {
         };
         let decided = decided.await;
         if let Err(error) = &decided {
+            METRICS.confirmations_refused.inc();
             if matches!(error, DecideError::Conflict(_) | DecideError::Ledger(_)) {
                 refusal.outcome = "error".into();
             }
@@ -217,6 +218,12 @@ impl Gate {
                 "Action {id} is {state}, and only a stale, expired or failed action can be previewed afresh."
             ))),
         }
+    }
+
+    /// Ends a pending action that its proposer no longer wants. False if it has been decided meanwhile.
+    pub async fn retract(&self, proposer: &Actor, id: &str, why: &str) -> Result<bool, DecideError> {
+        let stored = self.visible(proposer, id).await?;
+        Ok(stored.proposer == proposer.key() && self.void(proposer, &stored.action, why).await?)
     }
 
     /// Records that a person has looked into an unknown action, so that automation may touch its object again.
@@ -274,7 +281,7 @@ impl Gate {
     }
 
     /// Makes a pending action stale.
-    pub(super) async fn void(&self, actor: &Actor, action: &Action, why: &str) -> Result<bool, LedgerError> {
+    async fn void(&self, actor: &Actor, action: &Action, why: &str) -> Result<bool, LedgerError> {
         let result = format!("Nothing was changed: {why}.");
         let entry = Entry::about(action, actor, Event::Outcome, State::Stale.as_str());
         let settlement = Settlement { from: State::Pending, to: State::Stale, result: result.clone() };

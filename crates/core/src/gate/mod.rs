@@ -17,6 +17,7 @@ use orrery_settings::{Problems, Seconds, settings};
 use serde_json::Value;
 use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
+use tracing::{Instrument, field::Empty};
 use url::Url;
 
 pub use self::{
@@ -29,8 +30,9 @@ pub use self::{
 };
 use crate::{
     Action, Actor, Allowed, Autonomy, Call, Entry, Event, Guard, Known, Ledger, Pattern, Policy, PolicyFile,
-    Preview, Proposal, Sealed, State, StoredAction, Target, Tool, ToolError, ToolSet, random_id, redact,
-    text,
+    Preview, Proposal, Sealed, State, StoredAction, Target, Tool, ToolError, ToolSet,
+    metrics::{self, METRICS, TRACE},
+    random_id, redact, text,
     tool::{Body, Prepared},
 };
 
@@ -110,6 +112,12 @@ impl Gate {
 
     /// Decides a call. A read then runs; a change is previewed and becomes a pending action.
     pub async fn call(&self, origin: Origin<'_>, tools: &ToolSet, call: Call) -> Outcome {
+        let (agent, tool) =
+            (origin.agent.unwrap_or_default(), tools.get(&call.tool).map_or("unknown", |tool| tool.name()));
+        measured(agent, tool, Outcome::status, self.pass(origin, tools, call)).await
+    }
+
+    async fn pass(&self, origin: Origin<'_>, tools: &ToolSet, call: Call) -> Outcome {
         let Admitted { tool, mut prepared, allowed } = match self.admit(origin, tools, &call) {
             Ok(admitted) => admitted,
             Err(outcome) => return outcome,
@@ -126,16 +134,15 @@ impl Gate {
             session_id: origin.session_id.map(Into::into),
             ..permit_for(origin.actor, &prepared)
         };
-        let place = format!("{} {}", target.system, prepared.address);
         let outcome = match &tool.body {
             Body::Read(body) => self
                 .breakers
-                .around(&place, bounded(tool.deadline, body.read(&permit)))
+                .around(&target, &prepared.address, bounded(tool.deadline, body.read(&permit)))
                 .await
                 .map(|result| Outcome::Success(redact::json(result))),
             Body::Change(body) => match self
                 .breakers
-                .around(&place, bounded(tool.deadline, body.preview(&permit)))
+                .around(&target, &prepared.address, bounded(tool.deadline, body.preview(&permit)))
                 .await
             {
                 Ok(proposal) => {
@@ -221,6 +228,24 @@ fn permit_for(actor: &Actor, prepared: &Prepared) -> ReadPermit {
         args: prepared.args.clone(),
         session_id: None,
     }
+}
+
+/// Counts, times and traces a call.
+async fn measured<T>(
+    agent: &str,
+    tool: &str,
+    status: fn(&T) -> &'static str,
+    call: impl Future<Output = T>,
+) -> T {
+    let span = tracing::info_span!(
+        target: TRACE, "tool", otel.name = format_args!("execute_tool {tool}"), gen_ai.operation.name = "execute_tool",
+        gen_ai.tool.name = tool, gen_ai.agent.name = agent, orrery.status = Empty, otel.status_code = Empty,
+    );
+    let started = Instant::now();
+    let ended = call.instrument(span.clone()).await;
+    metrics::end(&span, status(&ended));
+    METRICS.called(agent, tool, status(&ended), started.elapsed());
+    ended
 }
 
 /// Gives a tool's code a deadline, and keeps its panic from taking the caller down.

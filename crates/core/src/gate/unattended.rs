@@ -1,7 +1,7 @@
 //! What the platform may do with its own proposals when nobody is there.
 
 use super::{DecideError, Gate};
-use crate::{Action, Actor, ActorKind, Entry, Event, State, StoredAction, ToolSet};
+use crate::{Action, Actor, ActorKind, Entry, Event, State, ToolSet};
 
 const APPROVED: &str = "auto_approved";
 const HOUR: i64 = 3600;
@@ -66,12 +66,6 @@ impl Gate {
                 target.label()
             )
         }))
-    }
-
-    /// Ends a pending action that its proposer no longer wants. False if it has been decided meanwhile.
-    pub async fn retract(&self, proposer: &Actor, id: &str, why: &str) -> Result<bool, DecideError> {
-        let StoredAction { action, .. } = self.visible(proposer, id).await?;
-        Ok(self.void(proposer, &action, why).await?)
     }
 }
 

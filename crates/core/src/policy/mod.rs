@@ -38,7 +38,8 @@ impl Guard {
         }
     }
 
-    const fn autonomy(self) -> Autonomy {
+    /// The least level at which it is allowed.
+    pub const fn autonomy(self) -> Autonomy {
         match self {
             Self::Read => Autonomy::L2,
             Self::Confirm => Autonomy::L3,

@@ -155,7 +155,7 @@ impl Turn {
             };
             let Caller { engine, actor } = &self.caller;
             let tab = engine.limits.open_tab(&engine.store, actor, prompt);
-            let ended = model.complete(prompt, &mut on_chunk).await;
+            let ended = model.complete(agent.name, prompt, &mut on_chunk).await;
             tab.close();
             match ended {
                 // The window is smaller than it was said to be.

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use crate::{Catalog, route::Offer, triage::TRIAGE};
 
 pub(super) const DELEGATE: &str = "delegate";
-pub(super) const READ_RESULT: &str = "read_result";
+pub(crate) const READ_RESULT: &str = "read_result";
 pub(super) const RESUME: &str = "resume_after_approval";
-pub(crate) const BUILT_IN_TOOLS: [&str; 4] = [TRIAGE, DELEGATE, READ_RESULT, RESUME];
-pub(super) const ROOT: &str = "orrery";
+pub(crate) const BUILT_IN_TOOLS: [&str; 5] = [TRIAGE, DELEGATE, READ_RESULT, RESUME, "wait_for_action"];
+pub(crate) const ROOT: &str = "orrery";
 /// With more added specialists than this, only their names are paid for in every question.
 const MOST_DESCRIBED: usize = 10;
 
@@ -55,11 +55,7 @@ impl<'a> Agent<'a> {
         let briefs = offered.iter().flat_map(Offer::briefs);
         let mut seen = HashSet::new();
         let built_in = [
-            ToolSpec {
-                name: TRIAGE,
-                description: "Checks every system and names each fault's cause, evidence and fix. Start here when something is wrong.",
-                parameters: &TRIAGE_ARGUMENTS,
-            },
+            triage(),
             read_result(),
             ToolSpec {
                 name: DELEGATE,
@@ -117,7 +113,12 @@ fn roster(catalog: &Catalog) -> String {
     format!("Specialists:\n{}", on.chain(named).chain(off).collect::<Vec<_>>().join("\n"))
 }
 
-fn read_result() -> ToolSpec<'static> {
+pub(crate) fn triage() -> ToolSpec<'static> {
+    let description = "Checks every system and names each fault's cause, evidence and fix. Start here when something is wrong.";
+    ToolSpec { name: TRIAGE, description, parameters: &TRIAGE_ARGUMENTS }
+}
+
+pub(crate) fn read_result() -> ToolSpec<'static> {
     let description = "Pages through, or filters, the whole result behind a digest's handle.";
     ToolSpec { name: READ_RESULT, description, parameters: &READ_RESULT_ARGUMENTS }
 }

@@ -2,9 +2,7 @@
 
 use std::time::Instant;
 
-use orrery_core::{
-    Call, Entry, Event as Recorded, Ledger, Outcome, chart::Chart, digest, layout, random_id, redact,
-};
+use orrery_core::{Call, Entry, Event as Recorded, Ledger, Outcome, chart::Chart, digest, layout, redact};
 use orrery_model::{ToolCall, ToolResult};
 use serde_json::{Value, json};
 
@@ -19,23 +17,11 @@ use crate::{
     route::Offer,
 };
 
-/// Room for the fields around a result.
-const ENVELOPE_BYTES: usize = 200;
-
-fn error(message: String) -> Value {
-    Outcome::Invalid(message).into_json()
-}
-
 impl Turn {
-    /// The bytes that a result itself may take.
-    pub(super) fn room(&self) -> usize {
-        self.caller.engine.bounds.result_budget.0 - ENVELOPE_BYTES
-    }
-
     pub(super) async fn run_call(&self, agent: &Agent<'_>, call: &ToolCall) -> ToolResult {
         let admitted = self.tally().admit(call, &self.caller.engine.bounds);
         let content = match admitted {
-            Err(bound) => error(bound),
+            Err(bound) => self.refuse(agent, call, bound),
             Ok(()) if agent.is_root && call.name == RESUME => json!({"status": "success"}),
             Ok(()) => {
                 let finish = self.start_progress(&call.id, agent.name, &call.name, &call.args);
@@ -45,6 +31,13 @@ impl Turn {
             }
         };
         ToolResult { call_id: call.id.clone(), name: call.name.clone(), content }
+    }
+
+    /// For a call that ends before the gate, which records the rest.
+    fn refuse(&self, agent: &Agent<'_>, call: &ToolCall, why: String) -> Value {
+        let entry = self.origin(Some(agent.name)).entry(Recorded::Refusal, &call.name, "error");
+        self.caller.engine.store.note(entry.with("message", why.as_str()).with("args", call.args.clone()));
+        Outcome::Invalid(why).into_json()
     }
 
     /// Says that a call has begun, and gives the function that says how it ended.
@@ -90,11 +83,17 @@ impl Turn {
         match call.name.as_str() {
             READ_RESULT => {
                 self.caller.engine.store.note(note());
-                return self.read_result(&call.args).await.unwrap_or_else(error);
+                return self
+                    .results()
+                    .read(&call.args)
+                    .await
+                    .unwrap_or_else(|why| self.refuse(agent, call, why));
             }
             DELEGATE if agent.is_root => {
                 self.caller.engine.store.note(note());
-                return Box::pin(self.delegate(&call.args)).await.unwrap_or_else(error);
+                return Box::pin(self.delegate(&call.args))
+                    .await
+                    .unwrap_or_else(|why| self.refuse(agent, call, why));
             }
             _ => {}
         }
@@ -108,12 +107,12 @@ impl Turn {
         match outcome {
             Outcome::Success(mut result) => {
                 self.tally().charts.extend(Chart::take(&mut result));
-                self.digested(result).await
+                self.results().digested(result).await
             }
             Outcome::Pending(ref action) => {
                 json!({"status": outcome.status(), "action_id": action.action_id})
             }
-            other => digest::fit(&other.into_json(), self.room()),
+            other => digest::fit(&other.into_json(), self.results().room()),
         }
     }
 
@@ -123,43 +122,6 @@ impl Turn {
             self.emit(Event::Chart(Box::new(chart.clone())));
             items.push(Item::Chart { chart });
         }
-    }
-
-    /// A result as the model gets it: whole if it fits, else a digest and a handle to the whole.
-    pub(super) async fn digested(&self, result: Value) -> Value {
-        if digest::size(&result) <= self.room() {
-            return Outcome::Success(result).into_json();
-        }
-        let mut content = Outcome::Success(digest::fit(&result, self.room())).into_json();
-        let handle = format!("r{}", random_id(4));
-        match self.caller.engine.store.save_result(&self.session_id, &handle, &result).await {
-            Ok(()) => {
-                content["note"] = "This is a digest. read_result has the whole.".into();
-                content["handle"] = handle.into();
-            }
-            Err(error) => {
-                tracing::warn!(%error, "a whole result was not saved");
-                content["note"] = "This is a digest. Narrow the call to see more.".into();
-            }
-        }
-        content
-    }
-
-    async fn read_result(&self, args: &Value) -> Result<Value, String> {
-        let handle = args["handle"].as_str().ok_or("read_result needs the handle of a digest.")?;
-        let text = |key: &str| args[key].as_str().map(String::from);
-        let offset =
-            args["offset"].as_f64().or_else(|| text("offset")?.parse().ok()).map(|offset| offset as usize);
-        let stored = self
-            .caller
-            .engine
-            .store
-            .result(&self.session_id, handle)
-            .await
-            .map_err(|error| error.to_string())?;
-        let whole = stored.ok_or("This conversation has no result with that handle.")?;
-        let query = digest::Query { path: text("path"), filter: text("filter"), offset };
-        Ok(Outcome::Success(digest::page(&whole, &query, self.room())?).into_json())
     }
 
     async fn delegate(&self, args: &Value) -> Result<Value, String> {
@@ -176,7 +138,7 @@ impl Turn {
         let bound =
             self.work(&agent, &mut items, Audience::Delegator).await.map_err(|failure| failure.message)?;
         match (history::replies(&items).next().filter(|reply| reply.calls.is_empty()), bound) {
-            (Some(answer), _) => Ok(self.digested(answer.text.as_str().into()).await),
+            (Some(answer), _) => Ok(self.results().digested(answer.text.as_str().into()).await),
             (None, Some(bound)) => Err(format!("{name} stopped, because {bound}.")),
             (None, None) => Ok(json!({"status": "confirmation_required"})),
         }

@@ -63,7 +63,7 @@ impl Turn {
                     Outcome::Success(mut result) => {
                         self.tally().charts.extend(orrery_core::chart::Chart::take(&mut result));
                         self.show_charts(items);
-                        digest::fit(&result, self.room())
+                        digest::fit(&result, self.results().room())
                     }
                     other => return Ok(other),
                 }

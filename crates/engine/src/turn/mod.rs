@@ -8,21 +8,30 @@ mod decisions;
 mod operators;
 mod tally;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Instant,
+};
 
-use orrery_core::{Action, Origin, fingerprint, random_id, redact, text};
+use orrery_core::{
+    Action, Origin,
+    metrics::{self, METRICS, TRACE},
+    random_id, redact, text,
+};
 use orrery_model::{Chain, ErrorKind, ModelError};
 use orrery_store::Append;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
+use tracing::{Instrument, field::Empty};
 
-pub(crate) use self::brief::BUILT_IN_TOOLS;
+pub(crate) use self::brief::{BUILT_IN_TOOLS, READ_RESULT, ROOT, read_result, triage};
 use self::tally::Tally;
 use crate::{
     Caller, Catalog, ChatRequest, Event,
     history::{Item, now},
     intent::{Intent, without_secrets},
     markdown,
+    results::Results,
     slots::Ticket,
 };
 
@@ -67,10 +76,7 @@ impl From<ModelError> for Failure {
 /// Gives the message its place in its conversation at once, and answers it in a task of its own.
 pub(crate) async fn start(caller: Caller, request: ChatRequest, events: UnboundedSender<Event>) {
     let engine = caller.engine.clone();
-    let of_thread = request
-        .thread
-        .as_ref()
-        .map(|thread| fingerprint(json!([caller.actor.key(), thread.key]))[..32].to_owned());
+    let of_thread = request.thread.as_ref().map(|thread| caller.session_in(&thread.key));
     // With the store away, a question is still answered, in a conversation of its own.
     let own = match of_thread.as_ref().or(request.session_id.as_ref()) {
         Some(id) => caller.own_session(id).await.ok(),
@@ -89,6 +95,11 @@ async fn run(
     exists: bool,
     events: UnboundedSender<Event>,
 ) {
+    let span = tracing::info_span!(
+        target: TRACE, "turn", otel.name = "invoke_agent orrery", gen_ai.operation.name = "invoke_agent",
+        gen_ai.conversation.id = ticket.session_id, orrery.status = Empty, otel.status_code = Empty,
+    );
+    let started = Instant::now();
     let ended = if ticket.take_floor(&caller.engine.store, exists).await {
         let (catalog, session_id) = (caller.engine.curator.catalog(), ticket.session_id.clone());
         // In a thread, the turn before it may have been the first.
@@ -96,12 +107,16 @@ async fn run(
         let turn =
             Turn { caller, catalog, session_id, ticket, events: events.clone(), tally: Mutex::default() };
         // The turn is dropped here: the next message may be sent the moment that its answer is seen.
-        turn.converse(request, exists).await
+        turn.converse(request, exists).instrument(span.clone()).await
     } else {
         drop(ticket);
         Err("The message was cancelled while it waited for an earlier one.".to_owned().into())
     };
     let last = ended.unwrap_or_else(|Failure { message, retryable }| Event::Error { message, retryable });
+    let status = if let Event::Message { status, .. } = &last { status } else { "error" };
+    metrics::end(&span, status);
+    METRICS.turns.of([status]).inc();
+    METRICS.turn_duration_seconds.observe(started.elapsed().as_secs_f64());
     let _ = (events.send(last), events.send(Event::Done {}));
 }
 
@@ -117,6 +132,10 @@ impl Turn {
 
     fn origin<'a>(&'a self, agent: Option<&'a str>) -> Origin<'a> {
         Origin { agent, session_id: Some(&self.session_id), ..Origin::direct(&self.caller.actor) }
+    }
+
+    fn results(&self) -> Results<'_> {
+        Results { engine: &self.caller.engine, session_id: &self.session_id }
     }
 
     fn model(&self) -> Result<&Chain, String> {
@@ -157,7 +176,7 @@ impl Turn {
             self.save(conversation, Append::More).await;
         }
         let data = match &request.data {
-            Some(data) => Some(self.digested(redact::json(Value::String(data.clone()))).await),
+            Some(data) => Some(self.results().digested(redact::json(Value::String(data.clone()))).await),
             None => None,
         };
         conversation.items.push(Item::user(&said, data));

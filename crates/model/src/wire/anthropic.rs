@@ -4,7 +4,7 @@ use orrery_core::fingerprint;
 use orrery_net::NetError;
 use serde_json::{Value, json};
 
-use super::{Decoder, Exchange, extend, items, push_turn, text};
+use super::{Decoder, Exchange, extend, is_cut_short, items, push_turn, text};
 use crate::{Message, ModelError, Opaque, Prompt, Reply, ToolCall, model::Model};
 
 /// The API requires a limit, and every model since Claude 4 accepts this one.
@@ -108,7 +108,7 @@ impl Decoder for Stream {
             }
             "message_delta" => {
                 reply.usage.output_tokens = event["usage"]["output_tokens"].as_u64().unwrap_or(0);
-                reply.cut_short = delta["stop_reason"] == "max_tokens";
+                reply.cut_short = is_cut_short(text(&delta["stop_reason"]))?;
             }
             "message_stop" => self.ended = true,
             _ => {}

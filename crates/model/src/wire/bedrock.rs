@@ -7,13 +7,14 @@ use orrery_net::NetError;
 use serde_json::{Value, json};
 use tokio_util::codec::LengthDelimitedCodec;
 
-use super::{Decoder, Exchange, extend, items, push_turn, text};
-use crate::{ErrorKind, Message, ModelError, Opaque, Prompt, Reply, ToolCall, model::Model};
+use super::{Decoder, Exchange, extend, is_cut_short, items, push_turn, text};
+use crate::{Message, ModelError, Opaque, Prompt, Reply, ToolCall, model::Model};
 
 pub(super) fn request(model: &Model, prompt: Prompt<'_>) -> Result<Exchange, NetError> {
     let tools: Vec<_> = (prompt.tools.iter())
         .map(|tool| json!({"toolSpec": {"name": tool.name, "description": tool.description, "inputSchema": {"json": tool.parameters}}}))
         .collect();
+    let is_claude = model.name.contains("anthropic.");
     // Reasoning is signed over everything before it.
     let (mut prefix, mut turns) = (fingerprint(json!([prompt.system, tools])), Vec::new());
     for message in prompt.messages {
@@ -38,11 +39,21 @@ pub(super) fn request(model: &Model, prompt: Prompt<'_>) -> Result<Exchange, Net
             }
         };
         prefix = fingerprint(json!([prefix, blocks]));
+        // Turns must alternate, and only Claude takes results and words in one.
+        let follows_results =
+            turns.last().is_some_and(|last: &Value| last["content"][0]["toolResult"].is_object());
+        if role == "user" && follows_results && !is_claude {
+            push_turn(&mut turns, "assistant", "content", vec![json!({"text": "I have the results."})]);
+        }
         push_turn(&mut turns, role, "content", blocks);
     }
     // Models that cannot cache refuse the mark.
-    let cached = model.name.contains("anthropic.").then(|| json!({"cachePoint": {"type": "default"}}));
+    let cached = is_claude.then(|| json!({"cachePoint": {"type": "default"}}));
     let mut body = json!({"system": Value::from_iter([json!({"text": prompt.system})].into_iter().chain(cached)), "messages": turns});
+    // Claude 3 can write no more than the default, 4,096, which later ones spend on thinking.
+    if is_claude && !model.name.contains("claude-3") {
+        body["inferenceConfig"] = json!({"maxTokens": 16_000});
+    }
     // There is no way to forbid calls while keeping the tools. The engine drops any that it did not allow.
     if !tools.is_empty() {
         body["toolConfig"] = json!({"tools": tools});
@@ -108,10 +119,7 @@ impl Decoder for Stream {
                 .for_each(|(field, piece)| extend(&mut block[field], text(piece)));
         }
         if let Some(reason) = event["stopReason"].as_str() {
-            if reason == "model_context_window_exceeded" {
-                return Err(ModelError::new(ErrorKind::Overflow, reason));
-            }
-            (self.ended, reply.cut_short) = (true, reason == "max_tokens");
+            (self.ended, reply.cut_short) = (true, is_cut_short(reason)?);
         }
         if let Some(output) = event["usage"]["outputTokens"].as_u64() {
             let kinds = ["inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"];

@@ -25,13 +25,22 @@ pub(super) fn request(model: &Model, prompt: Prompt<'_>) -> Result<Exchange, Net
             }
             Message::Results(results) => {
                 let part = |(index, result): (usize, &crate::ToolResult)| {
-                    let response = json!({"name": result.name, "response": result.content});
+                    // As JSON, a `$ref` in it would be taken for a reference to a part of the request.
+                    let response =
+                        json!({"name": result.name, "response": {"output": result.content.to_string()}});
                     json!({"functionResponse": with(response, "id", &opaque["calls"][index]["id"])})
                 };
                 ("user", results.iter().enumerate().map(part).collect())
             }
         };
-        push_turn(&mut turns, role, "parts", parts);
+        // Vertex refuses a turn that has both results and words.
+        if role == "user"
+            && turns.last().is_some_and(|last: &Value| last["parts"][0]["functionResponse"].is_object())
+        {
+            turns.push(json!({"role": role, "parts": parts}));
+        } else {
+            push_turn(&mut turns, role, "parts", parts);
+        }
     }
     let mut body = json!({"systemInstruction": {"parts": [{"text": prompt.system}]}});
     if !prompt.tools.is_empty() {
@@ -99,25 +108,40 @@ fn declaration(tool: &ToolSpec<'_>) -> Value {
 
 /// A schema in the subset that Gemini accepts: no references, few keywords, and no object without fields.
 fn subset(schema: &Value, root: &Value, depth: usize) -> Value {
-    let referred = schema["$ref"].as_str().and_then(|pointer| root.pointer(pointer.strip_prefix('#')?));
-    let schema = referred.unwrap_or(schema);
+    let description = &schema["description"];
+    // Of several forms it takes the first, as for an optional value.
+    let schema = ["anyOf", "oneOf", "allOf"]
+        .iter()
+        .flat_map(|key| items(&schema[key]))
+        .find(|form| form["type"] != "null")
+        .filter(|_| schema["type"].is_null())
+        .unwrap_or(schema);
+    let schema = schema["$ref"]
+        .as_str()
+        .and_then(|pointer| root.pointer(pointer.strip_prefix('#')?))
+        .unwrap_or(schema);
+    let description = if description.is_null() { &schema["description"] } else { description };
+    let among = |key: &str, is_kept: &dyn Fn(&str) -> bool| {
+        let kept: Vec<_> =
+            items(&schema[key]).iter().filter(|one| one.as_str().is_some_and(is_kept)).collect();
+        if kept.is_empty() { Value::Null } else { json!(kept) }
+    };
     let kind = items(&schema["type"]).iter().find(|kind| *kind != "null").unwrap_or(&schema["type"]);
-    let mut kept =
-        with(json!({"type": kind.as_str().unwrap_or("string")}), "description", &schema["description"]);
+    let mut kept = with(json!({"type": kind.as_str().unwrap_or("string")}), "description", description);
     kept = with(kept, "default", &schema["default"]);
     match (text(kind), schema["properties"].as_object()) {
         ("object", Some(fields)) if !fields.is_empty() && depth < 8 => {
             let fields = fields.iter().map(|(name, field)| (name.clone(), subset(field, root, depth + 1)));
             kept["properties"] = fields.collect::<Map<_, _>>().into();
-            with(kept, "required", &schema["required"])
+            with(kept, "required", &among("required", &|name| schema["properties"].get(name).is_some()))
         }
         // The gate parses text that is given for an object.
         ("object", _) => {
-            json!({"type": "string", "description": format!("JSON object. {}", text(&schema["description"]))})
+            json!({"type": "string", "description": format!("JSON object. {}", text(description))})
         }
         ("array", _) if depth < 8 => with(kept, "items", &subset(&schema["items"], root, depth + 1)),
         ("array", _) => with(kept, "items", &json!({"type": "string"})),
-        ("string", _) => with(kept, "enum", &schema["enum"]),
+        ("string", _) => with(kept, "enum", &among("enum", &|choice| !choice.is_empty())),
         _ => kept,
     }
 }

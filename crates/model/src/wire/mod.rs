@@ -11,7 +11,7 @@ use orrery_net::NetError;
 use reqwest::RequestBuilder;
 use serde_json::Value;
 
-use crate::{ModelError, Prompt, Provider, Reply, model::Model};
+use crate::{ErrorKind, ModelError, Prompt, Provider, Reply, model::Model};
 
 /// Builds a reply from a stream's events.
 pub(crate) trait Decoder: Send {
@@ -37,6 +37,17 @@ pub(crate) fn request(model: &Model, prompt: Prompt<'_>) -> Result<Exchange, Net
 /// Whether `refusal` taught something that makes the next request different.
 pub(crate) fn adapt(model: &Model, refusal: &ModelError) -> bool {
     matches!(model.provider, Provider::OpenAi | Provider::Azure) && openai::adapt(model, refusal)
+}
+
+/// Whether a reason for stopping means that the answer was cut short. One that leaves no answer to use is an error.
+fn is_cut_short(reason: &str) -> Result<bool, ModelError> {
+    let kind = match reason {
+        "model_context_window_exceeded" => ErrorKind::Overflow,
+        "refusal" | "content_filter" | "content_filtered" | "guardrail_intervened" => ErrorKind::Refused,
+        _ if reason.starts_with("malformed") => ErrorKind::Transient,
+        _ => return Ok(matches!(reason, "max_tokens" | "length")),
+    };
+    Err(ModelError::new(kind, format!("it stopped with {reason}")))
 }
 
 fn items(value: &Value) -> &[Value] {

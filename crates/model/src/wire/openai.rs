@@ -6,7 +6,7 @@ use orrery_net::NetError;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{Decoder, Exchange, extend, items, text};
+use super::{Decoder, Exchange, extend, is_cut_short, items, text};
 use crate::{ErrorKind, Message, ModelError, Opaque, Prompt, Reply, ToolCall, ToolSpec, model::Model};
 
 /// No temperature and no token limit: for each way of saying them, some model refuses it.
@@ -168,7 +168,7 @@ impl Decoder for Stream {
             all.as_array_mut().into_iter().for_each(|all| all.extend_from_slice(details));
         }
         items(&delta["tool_calls"]).iter().for_each(|piece| self.add_to_call(piece));
-        reply.cut_short |= choice["finish_reason"] == "length";
+        reply.cut_short |= is_cut_short(text(&choice["finish_reason"]))?;
         self.ended |= !text(&choice["finish_reason"]).is_empty() || event["done"] == true;
         Ok(())
     }

@@ -15,8 +15,10 @@ async fn a_busy_server_and_a_cut_stream_are_tried_again() {
     let mut on_chunk = |chunk: Chunk<'_>| seen.push(format!("{chunk:?}"));
 
     let prompt = Prompt { system: "", tools: &[], messages: &question(), may_call: true };
-    let reply =
-        chain(&server, &[("MODEL_PROVIDER", "openai")]).complete(prompt, &mut on_chunk).await.unwrap();
+    let reply = chain(&server, &[("MODEL_PROVIDER", "openai")])
+        .complete("test", prompt, &mut on_chunk)
+        .await
+        .unwrap();
 
     assert_eq!(reply.text, "Whole.");
     assert_eq!(seen, [r#"Text("Hal")"#, "Restart", r#"Text("Whole.")"#]);
@@ -69,4 +71,15 @@ fn the_provider_is_inferred_only_from_exactly_one_key() {
     assert_eq!(chosen(&[("GOOGLE_API_KEY", "k")]), Ok("gemini"));
     assert_has!(chosen(&[("GOOGLE_API_KEY", "k"), ("OPENAI_API_KEY", "k")]).unwrap_err(), "MODEL_PROVIDER");
     assert_has!(chosen(&[("MODEL_PROVIDER", "anthropic")]).unwrap_err(), "ANTHROPIC_API_KEY");
+}
+
+#[tokio::test]
+async fn an_answer_that_a_filter_has_cut_is_refused_and_not_asked_for_again() {
+    let filtered = Step::events([
+        json!({"choices": [{"delta": {"content": "Hal"}, "finish_reason": "content_filter"}]}),
+    ]);
+    let server = ScriptedModel::answering(move |_| filtered.clone()).await;
+    let error = complete(&chain(&server, &[("MODEL_PROVIDER", "openai")]), &question()).await.unwrap_err();
+    assert_eq!((error.kind, server.calls()), (ErrorKind::Refused, 1));
+    assert_has!(error, "content_filter");
 }

@@ -28,7 +28,13 @@ fn schema() -> Value {
 
 async fn complete(chain: &Chain, messages: &[Message]) -> Result<Reply, ModelError> {
     let tools = [ToolSpec { name: "look", description: "Looks.", parameters: &schema() }];
-    chain.complete(Prompt { system: "Be brief.", tools: &tools, messages, may_call: true }, &mut |_| {}).await
+    chain
+        .complete(
+            "test",
+            Prompt { system: "Be brief.", tools: &tools, messages, may_call: true },
+            &mut |_| {},
+        )
+        .await
 }
 
 fn question() -> Vec<Message> {

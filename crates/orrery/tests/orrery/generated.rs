@@ -31,6 +31,16 @@ fn the_table_of_settings_is_current() {
 }
 
 #[test]
+fn the_table_of_metrics_is_current() {
+    let mut page = format!("{NOTICE}\n\n# Metrics\n\n| Metric | Labels | Meaning |\n|---|---|---|\n");
+    for (name, kind, labels, meaning) in orrery_core::metrics::DECLARED {
+        let ending = if *kind == "Counter" { "_total" } else { "" };
+        writeln!(page, "| `orrery_{name}{ending}` | {} | {} |", labels.join(", "), meaning.trim()).unwrap();
+    }
+    check("docs/metrics.md", &page);
+}
+
+#[test]
 fn the_tables_of_keys_are_current() {
     let schemas = [
         ("agents", schemars::schema_for!(orrery_engine::AgentsFile)),

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod agents;
 mod approvals;
 mod automation;
 mod catalog;
@@ -16,6 +17,7 @@ mod identity;
 mod journal;
 mod mcp;
 mod mcp_http;
+mod operations;
 mod plugins;
 mod policy;
 mod remote;

@@ -207,3 +207,22 @@ async fn the_one_odd_item_among_thousands_reaches_the_model_within_the_budget() 
         );
     }
 }
+
+#[tokio::test]
+async fn a_busy_api_server_is_asked_again_and_a_new_login_is_taken_up() {
+    let rig = Rig::new([]).await;
+    let (_server, admin) = rig.serve().await;
+    let list = async || admin.post("/tools/list_pods", json!({})).await.0;
+    rig.cluster.world().sheds_a_request = true;
+    assert_eq!(list().await, 200);
+
+    rig.cluster.world().token = Some("renewed");
+    assert_eq!(list().await, 502);
+    let kubeconfig = rig.orrery.home().join("kubeconfig");
+    std::fs::write(
+        &kubeconfig,
+        std::fs::read_to_string(&kubeconfig).unwrap().replace("test-token", "renewed"),
+    )
+    .unwrap();
+    assert_eq!(list().await, 200);
+}

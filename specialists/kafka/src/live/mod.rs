@@ -86,9 +86,16 @@ impl Live {
         let opened = blocking(move || Connection::open(&config, tokens)).await;
         let connection = Arc::new(opened.map_err(|error| self.unreachable(&error.to_string()))?);
         let prober = connection.clone();
+        let gives_up = async {
+            connection.has_no_hope().await;
+            // librdkafka calls a broker down when one of its name's addresses fails, and then tries the next.
+            if self.address.split(',').any(|broker| broker.parse::<std::net::SocketAddr>().is_err()) {
+                tokio::time::sleep(std::time::Duration::from_millis(1500)).await;
+            }
+        };
         let answered = tokio::select! {
             probed = blocking(move || ffi::cluster(&prober)) => probed.map_err(|failure| failure.message),
-            () = connection.has_no_hope() => Err("no broker answers".into()),
+            () = gives_up => Err("no broker answers".into()),
         };
         match answered {
             Ok(_) => Ok(cached.insert(connection).clone()),

@@ -172,6 +172,12 @@ impl KafkaSettings {
             ("KAFKA_SSL_CERTIFICATE_LOCATION", "ssl.certificate.location", &self.certificate),
             ("KAFKA_SSL_KEY_LOCATION", "ssl.key.location", &self.key),
         ];
+        // The OpenSSL that is built in does not know where this system keeps its authorities.
+        if self.protocol.0.ends_with("SSL")
+            && !self.properties.0.iter().any(|(name, _)| name.starts_with("ssl.ca."))
+        {
+            config.set("ssl.ca.location", "probe");
+        }
         for (setting, property, path) in files {
             let Some(path) = path else { continue };
             if !self.protocol.0.ends_with("SSL") {

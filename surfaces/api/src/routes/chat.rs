@@ -35,7 +35,7 @@ impl IntoResponse for Events {
 
 impl Described for Events {
     fn describe(operation: &mut Operation<'_>) {
-        operation.answers::<Event>("200", "Server-sent events", "text/event-stream");
+        operation.streams::<Event>("Server-sent events. x-events has each one's name and its data's JSON.");
     }
 }
 

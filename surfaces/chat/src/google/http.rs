@@ -10,11 +10,11 @@ use axum::{
     routing::post,
 };
 use orrery_core::layout::string;
-use orrery_identity::Signer;
+use orrery_identity::{Signer, problem};
 use serde_json::json;
 
 use super::{Audience, Email, GoogleChat, events};
-use crate::{Chat, problem};
+use crate::Chat;
 
 const CHAT: &str = "chat@system.gserviceaccount.com";
 

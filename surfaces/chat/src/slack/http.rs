@@ -10,11 +10,12 @@ use axum::{
     response::{IntoResponse, Response},
     routing::post,
 };
+use orrery_identity::problem;
 use orrery_settings::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::{Slack, events};
-use crate::{Chat, now, problem};
+use crate::{Chat, now};
 
 const FRESH_SECONDS: u64 = 300;
 

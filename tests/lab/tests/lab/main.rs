@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod agents;
 mod chat;
 mod docker;
 mod elasticsearch;

@@ -1,0 +1,64 @@
+//! The catalog as another program's model uses it. To the gate, that model is no different from Orrery's own.
+
+use orrery_core::{Call, Event, Guard, Ledger, Origin, Outcome, chart::Chart, digest};
+use orrery_model::ToolSpec;
+use orrery_store::Append;
+use serde_json::Value;
+
+use crate::{
+    Caller, EngineError, ToolInfo,
+    results::Results,
+    turn::{self, READ_RESULT, ROOT},
+};
+
+impl Caller {
+    /// Every tool that the autonomy level allows, with `triage` and `read_result`.
+    pub fn guest_tools(&self) -> Vec<ToolInfo> {
+        let own = |ToolSpec { name, description, parameters }| ToolInfo {
+            name: name.into(),
+            guard: Guard::Read,
+            reason: String::new(),
+            description: description.into(),
+            parameters: parameters.clone(),
+        };
+        let (catalog, level) = (self.engine.curator.catalog(), self.engine.gate.policy().autonomy);
+        let allowed = catalog
+            .tools
+            .iter()
+            .filter(|tool| tool.guard().autonomy() <= level)
+            .map(|tool| ToolInfo::of(tool));
+        [turn::triage(), turn::read_result()].map(own).into_iter().chain(allowed).collect()
+    }
+
+    /// A result as a model should get it, or the outcome of a call that has none.
+    pub async fn guest_call(&self, call: Call) -> Result<Value, Outcome> {
+        let (session_id, catalog, store) =
+            (self.session_in("tools"), self.engine.curator.catalog(), &self.engine.store);
+        let origin =
+            Origin { agent: Some(ROOT), session_id: Some(&session_id), ..Origin::direct(&self.actor) };
+        let results = Results { engine: &self.engine, session_id: &session_id };
+        if call.tool == READ_RESULT {
+            store.note(origin.entry(Event::Attempt, READ_RESULT, "allowed").with("args", call.args.clone()));
+            return results.read(&call.args).await.map_err(Outcome::Invalid);
+        }
+        match self.call_or_triage(origin, &catalog, &catalog.tools, call).await {
+            Outcome::Success(mut result) => {
+                Chart::take(&mut result);
+                if digest::size(&result) > results.room() {
+                    // A whole result needs a conversation to belong to. Failing that, the digest says so.
+                    let first = Append::First { owner: &self.actor.key(), title: "Tool calls" };
+                    let append =
+                        if self.own_session(&session_id).await.is_ok() { Append::More } else { first };
+                    let _ = store.append::<Value>(&session_id, append, &[]).await;
+                }
+                Ok(results.digested(result).await)
+            }
+            other => Err(other),
+        }
+    }
+
+    /// Ends a pending action that this actor proposed. False if it has been decided meanwhile.
+    pub async fn retract(&self, action_id: &str, why: &str) -> Result<bool, EngineError> {
+        Ok(self.engine.gate.retract(&self.actor, action_id, why).await?)
+    }
+}

@@ -1,0 +1,308 @@
+//! A task is stored as what its turn came to. Its state is read from that and from its actions, so any replica knows it.
+
+use a2a::{
+    A2AError, Artifact, Message, Part, PartContent, Role, StreamResponse, Task, TaskArtifactUpdateEvent,
+    TaskState, TaskStatus, TaskStatusUpdateEvent,
+};
+use futures::{
+    StreamExt,
+    channel::mpsc::{UnboundedSender, unbounded},
+    future::try_join_all,
+    stream::BoxStream,
+};
+use orrery_core::{Action, State, VerifyOutcome, random_id};
+use orrery_engine::{Caller, ChatRequest, Client, EngineError, Event, Thread};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Result;
+use crate::{Agents, LOOK_EVERY, invitation};
+
+/// A turn shows as running in the store well within this.
+const STARTS_WITHIN_SECONDS: i64 = 15;
+const CONTEXT_ID_BYTES: usize = 200;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Stored {
+    id: String,
+    context_id: String,
+    /// When its turn began, until that has ended.
+    running_since: Option<i64>,
+    answer: String,
+    /// The status that its last turn ended on.
+    status: String,
+    action_ids: Vec<String>,
+    is_cancelled: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Desk {
+    pub(super) agents: Agents,
+    pub(super) caller: Caller,
+}
+
+fn failed(error: impl Into<EngineError>) -> A2AError {
+    match error.into() {
+        EngineError::Invalid(why) | EngineError::TooLarge(why) => A2AError::invalid_params(why),
+        other => A2AError::internal(other.to_string()),
+    }
+}
+
+fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
+}
+
+fn answer(text: &str) -> Artifact {
+    let parts = vec![Part::text(text).with_media_type("text/markdown")];
+    Artifact {
+        artifact_id: "answer".into(),
+        name: None,
+        description: None,
+        parts,
+        metadata: None,
+        extensions: None,
+    }
+}
+
+fn status_update(Task { id, context_id, status, .. }: Task) -> StreamResponse {
+    StreamResponse::StatusUpdate(TaskStatusUpdateEvent { task_id: id, context_id, status, metadata: None })
+}
+
+impl Stored {
+    fn thread(&self) -> String {
+        format!("a2a {}", self.context_id)
+    }
+
+    fn artifact_update(&self, text: &str, append: bool, is_last: bool) -> StreamResponse {
+        let (task_id, context_id) = (self.id.clone(), self.context_id.clone());
+        let (append, last_chunk) = (Some(append), Some(is_last));
+        StreamResponse::ArtifactUpdate(TaskArtifactUpdateEvent {
+            task_id,
+            context_id,
+            artifact: answer(text),
+            append,
+            last_chunk,
+            metadata: None,
+        })
+    }
+
+    fn state(&self, actions: &[Action]) -> TaskState {
+        let any = |test: fn(&Action) -> bool| actions.iter().any(test);
+        let has_held = |action: &Action| {
+            let outcome = action.verification.as_ref().map(|seen| seen.outcome);
+            action.state == State::Applied
+                && matches!(outcome, Some(VerifyOutcome::Worked | VerifyOutcome::Unobserved))
+        };
+        match self.status.as_str() {
+            _ if self.is_cancelled => TaskState::Canceled,
+            _ if self.running_since.is_some() => TaskState::Working,
+            _ if any(|action| action.state == State::Pending) => TaskState::InputRequired,
+            _ if any(|action| !action.is_settled()) => TaskState::Working,
+            _ if any(|action| action.state == State::Denied) => TaskState::Rejected,
+            _ if !actions.iter().all(has_held) => TaskState::Failed,
+            "error" if actions.is_empty() => TaskState::Failed,
+            "access_denied" | "blocked" if actions.is_empty() => TaskState::Rejected,
+            _ => TaskState::Completed,
+        }
+    }
+}
+
+impl Desk {
+    async fn load(&self, id: &str) -> Result<Stored> {
+        let stored = self.agents.store.task(&self.caller.actor().key(), id).await.map_err(failed)?;
+        stored.ok_or_else(|| A2AError::task_not_found(id))
+    }
+
+    async fn save(&self, stored: &Stored) -> Result<()> {
+        self.agents.store.save_task(&self.caller.actor().key(), &stored.id, stored).await.map_err(failed)
+    }
+
+    pub(super) async fn get(&self, id: &str) -> Result<Task> {
+        let mut stored = self.load(id).await?;
+        let is_due = stored.running_since.is_some_and(|since| now() - since > STARTS_WITHIN_SECONDS);
+        if is_due
+            && matches!(
+                self.caller.is_working(&self.caller.session_in(&stored.thread())).await,
+                Ok(false) | Err(EngineError::NotFound(_))
+            )
+        {
+            // Its turn may have ended this moment, and be about to say so.
+            tokio::time::sleep(LOOK_EVERY * 4).await;
+            stored = self.load(id).await?;
+            if stored.running_since.take().is_some() {
+                (stored.status, stored.answer) =
+                    ("error".into(), "Orrery was stopped before it could answer. Ask again.".into());
+            }
+        }
+        self.show(&stored).await
+    }
+
+    async fn show(&self, stored: &Stored) -> Result<Task> {
+        let actions =
+            try_join_all(stored.action_ids.iter().map(|id| self.caller.action(id))).await.map_err(failed)?;
+        let about = |action: &Action| {
+            let (link, words) = match action.state {
+                State::Pending => invitation(self.agents.console.as_ref(), action),
+                _ => (None, action.standing()),
+            };
+            [Part::text(words), Part::data(json!({"action": action, "link": link}))]
+        };
+        let (state, mut parts) = (stored.state(&actions), actions.iter().flat_map(about).collect::<Vec<_>>());
+        if parts.is_empty() && matches!(state, TaskState::Failed | TaskState::Rejected) {
+            parts.push(Part::text(&stored.answer));
+        }
+        let (id, context_id) = (stored.id.clone(), stored.context_id.clone());
+        // The same words have the same id, however often they are read.
+        let message_id = orrery_core::fingerprint(json!([id, parts]))[..32].into();
+        let message = Message {
+            message_id,
+            context_id: Some(context_id.clone()),
+            task_id: Some(id.clone()),
+            ..Message::new(Role::Agent, parts)
+        };
+        let status =
+            TaskStatus { state, message: (!message.parts.is_empty()).then_some(message), timestamp: None };
+        let artifacts = (!stored.answer.is_empty()).then(|| vec![answer(&stored.answer)]);
+        Ok(Task { id, context_id, status, artifacts, history: None, metadata: None })
+    }
+
+    /// Starts a turn, which goes on whether or not its updates are read.
+    pub(super) async fn start(
+        &self,
+        message: Message,
+    ) -> Result<(String, BoxStream<'static, StreamResponse>)> {
+        let mut stored = match &message.task_id {
+            Some(id) if self.get(id).await?.status.state != TaskState::InputRequired => {
+                return Err(A2AError::unsupported_operation(
+                    "This task takes no more messages. Send one with only its contextId.",
+                ));
+            }
+            Some(id) => self.load(id).await?,
+            None => Stored {
+                id: random_id(16),
+                context_id: message.context_id.clone().unwrap_or_else(|| random_id(16)),
+                ..Stored::default()
+            },
+        };
+        if stored.context_id.len() > CONTEXT_ID_BYTES
+            || message.context_id.is_some_and(|given| given != stored.context_id)
+        {
+            return Err(A2AError::invalid_params("contextId is over 200 bytes, or is not that task's."));
+        }
+        let (mut words, mut data) = (Vec::new(), Vec::new());
+        for part in message.parts {
+            match part.content {
+                PartContent::Text(text) => words.push(text),
+                PartContent::Data(value) => data.push(value.to_string()),
+                PartContent::Raw(_) | PartContent::Url(_) => {
+                    return Err(A2AError::content_type_not_supported());
+                }
+            }
+        }
+        let (thread, data) = (
+            Some(Thread { key: stored.thread(), others_have_spoken: true }),
+            (!data.is_empty()).then(|| data.join("\n")),
+        );
+        let events = self
+            .caller
+            .chat(ChatRequest { message: words.join("\n"), data, thread, session_id: None })
+            .await
+            .map_err(failed)?;
+        stored.running_since = Some(now());
+        self.save(&stored).await?;
+
+        let (id, (updates, stream)) = (stored.id.clone(), unbounded());
+        let _ = updates.unbounded_send(StreamResponse::Task(self.show(&stored).await?));
+        let desk = self.clone();
+        self.agents.engine.see_through(async move {
+            if let Err(error) = desk.follow(stored, events, &updates).await {
+                tracing::warn!(error = error.message, "a task's end was not stored");
+            }
+        });
+        Ok((id, stream.boxed()))
+    }
+
+    async fn follow(
+        &self,
+        mut stored: Stored,
+        mut events: BoxStream<'static, Event>,
+        updates: &UnboundedSender<StreamResponse>,
+    ) -> Result<()> {
+        let mut has_begun = false;
+        while let Some(event) = events.next().await {
+            match event {
+                Event::Delta { text } => {
+                    _ = updates.unbounded_send(stored.artifact_update(
+                        &text,
+                        std::mem::replace(&mut has_begun, true),
+                        false,
+                    ));
+                }
+                Event::Action(action) if !stored.action_ids.contains(&action.action_id) => {
+                    stored.action_ids.push(action.action_id)
+                }
+                Event::Message { text, status, .. } => (stored.answer, stored.status) = (text, status),
+                Event::Error { message, .. } => (stored.answer, stored.status) = (message, "error".into()),
+                _ => {}
+            }
+        }
+        (stored.running_since, stored.is_cancelled) = (None, self.load(&stored.id).await?.is_cancelled);
+        self.save(&stored).await?;
+        if stored.is_cancelled {
+            self.withdraw(&stored).await?;
+        }
+        if !stored.answer.is_empty() {
+            _ = updates.unbounded_send(stored.artifact_update(&stored.answer, false, true));
+        }
+        _ = updates.unbounded_send(status_update(self.show(&stored).await?));
+        Ok(())
+    }
+
+    /// False if one of its actions had been decided already.
+    async fn withdraw(&self, stored: &Stored) -> Result<bool> {
+        let retractions = stored
+            .action_ids
+            .iter()
+            .map(|id| self.caller.retract(id, "the agent that asked for it cancelled its task"));
+        Ok(!try_join_all(retractions).await.map_err(failed)?.contains(&false))
+    }
+
+    pub(super) async fn cancel(&self, id: &str) -> Result<Task> {
+        let (is_over, mut stored) = (self.get(id).await?.status.state.is_terminal(), self.load(id).await?);
+        // An approved change cannot be called back.
+        if is_over || !self.withdraw(&stored).await? {
+            return Err(A2AError::task_not_cancelable(id));
+        }
+        stored.is_cancelled = true;
+        self.save(&stored).await?;
+        if stored.running_since.is_some() {
+            let _ = self.caller.cancel(&self.caller.session_in(&stored.thread())).await;
+        }
+        self.show(&stored).await
+    }
+
+    /// The task, and then each change of its status until it has ended.
+    pub(super) async fn subscribe(self, id: &str) -> Result<BoxStream<'static, StreamResponse>> {
+        let task = self.get(id).await?;
+        if task.status.state.is_terminal() {
+            return Err(A2AError::unsupported_operation("This task has ended. GetTask gives its outcome."));
+        }
+        let changes = futures::stream::unfold((self, task.clone()), |(desk, last)| async move {
+            while !last.status.state.is_terminal() {
+                desk.agents.stop.run_until_cancelled(tokio::time::sleep(LOOK_EVERY)).await?;
+                let task = desk.get(&last.id).await.ok()?;
+                if task.status != last.status {
+                    let stored = desk.load(&task.id).await.ok()?;
+                    let answer = (task.artifacts != last.artifacts)
+                        .then(|| stored.artifact_update(&stored.answer, false, true));
+                    return Some((
+                        futures::stream::iter(answer.into_iter().chain([status_update(task.clone())])),
+                        (desk, task),
+                    ));
+                }
+            }
+            None
+        });
+        Ok(futures::stream::iter([StreamResponse::Task(task)]).chain(changes.flatten()).boxed())
+    }
+}

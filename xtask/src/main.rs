@@ -14,7 +14,8 @@ cargo xtask lab run [FILTER]        run those tests in a lab that is up
 cargo xtask faults [OPTION…]        score triage on real faults, in a lab that is up
 cargo xtask scale k8s|kafka BINARY  time a release build on a large cluster, in an empty lab
 cargo xtask demo                    record the demo again, in an empty lab
-cargo xtask bench                   measure a release build
+cargo xtask bench [OPTION…]         measure a release build beside its peers: --python-orrery PATH, --k8sgpt BINARY
+cargo xtask bench PART…             only turns, crowds, catalog, console, triage or incidents
 cargo xtask chaos short             a brief run under faults, with a debug build
 cargo xtask chaos COMMAND BINARY    storm, disk, hostile, limits, schemathesis or soak
 cargo xtask helm BINARY             install the chart with a release build, in a lab that is up
@@ -35,7 +36,7 @@ fn main() -> Result<()> {
             run(command(root().join(format!("xtask/scale/{system}.sh"))).args(binaries))
         }
         ["demo"] => with_binary("xtask/faults/demo.sh", &["crates/orrery/demo"]),
-        ["bench", options @ ..] => run(cargo("bench --workspace --bench speed --").args(options)),
+        ["bench", options @ ..] => bench(options),
         [script @ ("helm" | "install"), options @ ..] => {
             run(command(root().join(format!("xtask/ship/{script}.sh"))).args(options))
         }
@@ -47,6 +48,18 @@ fn main() -> Result<()> {
         ["docs"] => run(cargo("test --workspace --test orrery table").env("REWRITE_DOCS", "1")),
         _ => bail!("usage:\n{USAGE}"),
     }
+}
+
+/// With parts named, only those of Orrery's own benchmark. Otherwise all of it, and then the peers, with their options.
+fn bench(options: &[&str]) -> Result<()> {
+    let are_parts = options.first().is_some_and(|first| !first.starts_with('-'));
+    run(cargo("bench --workspace --bench speed --").args(if are_parts { options } else { &[] }))?;
+    if !are_parts {
+        let binary = built()?.with_file_name("../release/orrery");
+        run(command("python3").args(["-B", "xtask/peers/streams.py"]).arg(&binary))?;
+        run(command("python3").args(["-B", "xtask/peers/run.py"]).arg(&binary).args(options))?;
+    }
+    Ok(())
 }
 
 fn lab(verb: &str, servers: &[&str]) -> Result<()> {

@@ -36,7 +36,13 @@ pub(crate) struct State {
     pub(crate) holes: BTreeSet<String>,
     /// How many looks in a row have not seen it.
     pub(crate) absences: u32,
+    /// How often it has come back. Each time, it has to stay away for longer to close.
+    pub(crate) returns: u32,
+    /// Hashes of the alerts that it is, if it is nothing more.
+    pub(crate) alerts: BTreeSet<String>,
     pub(crate) was_alerted: bool,
+    /// Whether it closed because the fault is known to be gone.
+    pub(crate) has_recovered: bool,
     pub(crate) is_muted: bool,
     pub(crate) changed_at: i64,
     pub(crate) remedy: Remedy,
@@ -44,6 +50,11 @@ pub(crate) struct State {
 
 pub(crate) fn objects(finding: &Finding) -> impl Iterator<Item = &Target> {
     [&finding.cause].into_iter().chain(&finding.affected)
+}
+
+/// What a group of alerts or targets consists of.
+pub(crate) fn parts(finding: &Finding) -> &[Target] {
+    if finding.affected.is_empty() { std::slice::from_ref(&finding.cause) } else { &finding.affected }
 }
 
 /// Whether a finding is only what monitoring says, with no cause found for it.

@@ -82,7 +82,7 @@ impl Chronicle {
     fn opening<'a>(&self, case: &Case, room: &'a Room, card: Option<&'a Action>) -> Letter<'a> {
         let Case { incident, .. } = case;
         let letter =
-            Letter::new(first_post(incident, room), room, Place::Top, &words::opening(incident, self.now));
+            Letter::new(first_post(incident, room), room, Place::Top, &words::opening(case, self.now));
         card.into_iter()
             .fold(letter.in_brief(), |letter, action| letter.with_card(CARD, action))
             .with_facts(facts("finding", incident))
@@ -98,6 +98,13 @@ impl Chronicle {
     pub(crate) fn show(&mut self, case: &Case) {
         for room in &case.state.threads {
             self.chapter.posts.extend(self.opening(case, room, case.state.first_card.as_ref()).posts());
+        }
+    }
+
+    /// Gives threads that are begun late the card that waits, where that is not in their first message.
+    pub(crate) fn catch_up(&mut self, case: &Case, rooms: &[Room], waiting: &Action) {
+        if case.state.first_card.as_ref().is_none_or(|first| first.action_id != waiting.action_id) {
+            self.chapter.posts.extend(replies(&case.incident, rooms, ("waiting", "fix"), "", Some(waiting)));
         }
     }
 

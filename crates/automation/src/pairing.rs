@@ -3,7 +3,7 @@
 
 use orrery_engine::Finding;
 
-use crate::case::{Case, is_symptom};
+use crate::case::{Case, is_symptom, parts};
 
 /// An alert that begins this soon after its cause has cleared was already on its way.
 const LATE_SECONDS: i64 = 120;
@@ -26,31 +26,34 @@ pub(crate) fn pair(findings: &[Finding], cases: &[Case], now: i64) -> Vec<Pair> 
         case.touches(finding) && (!is_symptom(finding) || is_symptom(&case.incident.finding))
     };
     let echoes = |finding: &Finding, case: &Case| {
-        let parts = if finding.affected.is_empty() {
-            std::slice::from_ref(&finding.cause)
-        } else {
-            &finding.affected
-        };
         is_symptom(finding)
             && !is_symptom(&case.incident.finding)
-            && parts.iter().all(|part| case.state.members.contains(part))
+            && parts(finding).iter().all(|part| case.state.members.contains(part))
             && case
                 .incident
                 .closed_at
                 .is_none_or(|at| finding.first_seen <= at + LATE_SECONDS && now < at + LINGERS_SECONDS)
     };
+    // After a fix, another fault of the same object is another incident. A revision's number or a count is no difference.
+    let returns = |finding: &Finding, case: &Case| {
+        fn words(finding: &Finding) -> impl Iterator<Item = &str> {
+            finding.title.split(' ').filter(|word| word.parse::<u64>().is_err())
+        }
+        same_cause(finding, case)
+            && (case.state.remedy.tried.is_empty() || words(finding).eq(words(&case.incident.finding)))
+    };
     let passes: [(Test<'_>, bool); 4] = [
         (&|finding, case| case.is_open() && same_cause(finding, case), true),
         (&|finding, case| case.is_open() && succeeds(finding, case), true),
         (&echoes, false),
-        (&same_cause, true),
+        (&returns, true),
     ];
 
     let (mut pairs, mut is_taken) = (vec![Pair::New; findings.len()], vec![false; cases.len()]);
     for (fits, takes) in passes {
         for (pair, finding) in pairs.iter_mut().zip(findings).filter(|(pair, _)| **pair == Pair::New) {
             let Some(case) =
-                (0..cases.len()).find(|case| !(takes && is_taken[*case]) && fits(finding, &cases[*case]))
+                (0..cases.len()).rfind(|case| !(takes && is_taken[*case]) && fits(finding, &cases[*case]))
             else {
                 continue;
             };
@@ -111,6 +114,19 @@ mod tests {
         assert_eq!(paired(&["gx"], &[("Dx", None)], 0), [Echoes(0)]);
         assert_eq!(paired(&["gx"], &[("gx", Some(5)), ("Dx", Some(10))], 60), [Echoes(1)]);
         assert_eq!(paired(&["D"], &[("Dx", Some(10))], 60), [Continues(0)]);
+    }
+
+    #[test]
+    fn after_a_fix_only_the_same_fault_is_a_return() {
+        let titled = |title: &str| Finding { title: title.into(), ..finding("D") };
+        let mut case = Case::open(&titled("Revision 2 set image cart:1.2"), 0);
+        case.incident.closed_at = Some(10);
+        case.state.remedy.tried.push(crate::remedy::Try::default());
+        let later = ["Revision 4 set image cart:1.2", "Revision 4 set image cart:1.3"];
+        assert_eq!(
+            later.map(|title| pair(&[titled(title)], std::slice::from_ref(&case), 60)[0]),
+            [Continues(0), New]
+        );
     }
 
     #[test]

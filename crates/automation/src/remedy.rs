@@ -23,22 +23,26 @@ pub(crate) struct Remedy {
     pub(crate) waiting: Option<String>,
     pub(crate) tried: Vec<Try>,
     looks_since_try: u32,
+    /// Someone has said no to a fix.
+    was_denied: bool,
     pub(crate) has_relapsed: bool,
     pub(crate) is_handed_over: bool,
     /// The last obstacle that the thread was told of.
     pub(crate) obstacle: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Try {
+    action_id: String,
     pub(crate) story: String,
     end: End,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 enum End {
     Worked,
     Unobserved,
+    #[default]
     Failed,
     Reverted,
     Unknown,
@@ -63,14 +67,29 @@ impl Remedy {
         fix.is_some_and(|fix| !self.offered.contains(fix)) && self.offered.len() < MOST_OFFERS
     }
 
-    /// Lets a fix that was never tried be offered again, should the fault come back.
-    pub(crate) fn forget_offers(&mut self) {
-        self.offered.truncate(self.spent);
+    /// Forgets the offer that waits, so that it can be made again should the fault come back.
+    pub(crate) fn withdraw(&mut self) {
+        if self.waiting.take().is_some() {
+            self.offered.pop();
+        }
+    }
+
+    /// The last action, if nobody knows how it ended.
+    pub(crate) fn in_doubt(&self) -> Option<&str> {
+        self.tried.last().filter(|last| last.end == End::Unknown).map(|last| last.action_id.as_str())
+    }
+
+    /// A person has looked into that action. With the fault still there, the same fix may be what it needs.
+    pub(crate) fn resume(&mut self) {
+        self.tried.last_mut().into_iter().for_each(|last| last.end = End::Failed);
+        self.offered.pop();
+        (self.spent, self.is_handed_over) = (self.offered.len(), false);
     }
 
     /// Takes in an action that has ended.
     pub(crate) fn ended(&mut self, action: &Action) {
         self.waiting.take_if(|id| *id == action.action_id);
+        self.was_denied |= action.state == State::Denied;
         let end = match (action.state, action.verification.as_ref().map(|seen| seen.outcome)) {
             (State::Unknown, _) => End::Unknown,
             (State::Failed, _) | (_, Some(VerifyOutcome::Failed)) => End::Failed,
@@ -79,11 +98,11 @@ impl Remedy {
             (_, Some(VerifyOutcome::Unobserved)) => End::Unobserved,
             (_, None) => return,
         };
-        self.tried(action.standing(), end);
+        self.tried(Try { action_id: action.action_id.clone(), story: action.standing(), end });
     }
 
-    fn tried(&mut self, story: String, end: End) {
-        self.tried.push(Try { story, end });
+    fn tried(&mut self, one: Try) {
+        self.tried.push(one);
         (self.spent, self.looks_since_try) = (self.offered.len(), 0);
     }
 
@@ -92,7 +111,7 @@ impl Remedy {
     }
 
     pub(crate) fn may_go_unattended(&self) -> bool {
-        self.tried.iter().all(|one| one.end == End::Worked)
+        !self.was_denied && self.tried.iter().all(|one| one.end == End::Worked)
     }
 
     /// What to do about a finding that a look has seen, with this fix, while no action for it is under way.
@@ -104,16 +123,22 @@ impl Remedy {
                 "The fix was reverted, so something else manages this object. Make the change there.",
             ),
             Some(End::Unknown) => Step::HandOver(
-                "Nobody knows whether the last change happened. Look at the object, then clear the action.",
+                "Nobody knows whether the last change happened. Look at the object. Once that action is cleared, I will go on.",
             ),
             Some(_) if self.has_relapsed => {
-                Step::HandOver("The fault came back after its fix, so something may be undoing that.")
+                Step::HandOver("The same fault came back, so someone or something has undone its fix.")
             }
             Some(End::Worked | End::Unobserved) if self.looks_since_try <= LOOKS_OF_GRACE => Step::Wait,
             Some(_) if self.tried.len() >= MOST_ROUNDS => Step::HandOver("Three fixes have not cured it."),
             _ if self.is_outdated_by(fix) => Step::Propose,
             // Its card was denied or has expired, and is still there to be taken up.
-            Some(_) if fix.is_some_and(|fix| self.offered[self.spent..].contains(fix)) => Step::Wait,
+            Some(_)
+                if fix.is_some_and(|fix| {
+                    self.offered.iter().skip(self.spent).any(|offered| offered == fix)
+                }) =>
+            {
+                Step::Wait
+            }
             Some(_) => Step::HandOver("The fault remains, and triage knows no other fix."),
             None => Step::Wait,
         }
@@ -135,7 +160,7 @@ mod tests {
             match remedy.next(Some(&fix)) {
                 Step::Propose => {
                     remedy.offered.push(fix);
-                    remedy.tried(String::new(), ends[round]);
+                    remedy.tried(Try { end: ends[round], ..Try::default() });
                 }
                 Step::HandOver(_) => assert!(!std::mem::replace(&mut remedy.is_handed_over, true)),
                 Step::Wait => {}

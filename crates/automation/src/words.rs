@@ -6,7 +6,10 @@ use orrery_engine::{
     markdown::{self, escape},
 };
 
-use crate::remedy::Try;
+use crate::{
+    case::{Case, parts},
+    remedy::Remedy,
+};
 
 const LISTED: usize = 30;
 
@@ -19,34 +22,59 @@ pub(crate) fn headline(finding: &Finding) -> String {
 }
 
 /// The first message of a thread.
-pub(crate) fn opening(Incident { id, opened_at, closed_at, finding }: &Incident, now: i64) -> String {
+pub(crate) fn opening(Case { incident, state, .. }: &Case, now: i64) -> String {
+    let Incident { id, opened_at, closed_at, finding } = incident;
     let heading = match closed_at {
-        Some(at) => format!("✅ **Closed after {}: {}**", text::span(at - opened_at), escape(&finding.title)),
+        Some(at) => {
+            let mark = if state.has_recovered { "✅" } else { "⚪" };
+            format!("{mark} **Closed after {}: {}**", text::span(at - opened_at), escape(&finding.title))
+        }
         None => format!("{} **{}**", mark(finding), headline(finding)),
     };
+    let no_fix =
+        if finding.fix.is_none() && closed_at.is_none() { ". Triage knows no fix for it." } else { "" };
     format!(
-        "{heading}\n\nIncident `{id}`{}",
+        "{heading}\n\nIncident `{id}`{no_fix}{}",
         markdown::facts(finding, closed_at.map_or(now, |_| finding.first_seen))
     )
 }
 
-pub(crate) fn recovered(incident: &Incident, echoes: &[&Finding]) -> String {
-    let alerts = echoes.iter().flat_map(|echo| {
-        if echo.affected.is_empty() { std::slice::from_ref(&echo.cause) } else { &echo.affected }
-    });
-    let lingering = match text::some_of(alerts.map(|alert| alert.object.to_string())) {
-        names if names.is_empty() => names,
-        names => format!(" Monitoring has yet to catch up: {}.", escape(&names)),
-    };
-    let (id, cause) = (&incident.id, escape(&incident.finding.cause.object.to_string()));
-    format!(
-        "✅ **Recovered.** Triage finds no fault in {cause}.{lingering} `orrery incident export {id}` has the timeline."
-    )
+/// Why an incident's finding is no longer seen.
+#[derive(Clone, Copy)]
+pub(crate) enum Ending<'a> {
+    Recovered,
+    /// Nothing shows that it was mended: it may have been scaled to nothing, or deleted.
+    Cleared,
+    Silenced,
+    PartOf(&'a Finding),
 }
 
-pub(crate) fn handover(why: &str, tried: &[Try]) -> String {
-    let tried: String = tried.iter().map(|one| format!("\n- {}", escape(&one.story))).collect();
-    format!("🛑 **Over to you.** {why} I will propose nothing more. What was tried:\n{tried}")
+pub(crate) fn closing(incident: &Incident, ending: Ending<'_>, echoes: &[&Finding]) -> String {
+    let cause = escape(&incident.finding.cause.object.to_string());
+    let verdict = match ending {
+        Ending::Recovered => format!("✅ **Recovered.** Triage finds no fault in {cause}."),
+        Ending::Cleared => format!(
+            "**Cleared.** Triage no longer finds a fault in {cause}, though no fix was verified here."
+        ),
+        Ending::Silenced => {
+            "🔕 **Silenced, not resolved.** It is still firing, and Alertmanager is holding it back.".into()
+        }
+        Ending::PartOf(deeper) => return format!("**It is part of another incident.** {}", headline(deeper)),
+    };
+    let lingering =
+        match text::some_of(echoes.iter().flat_map(|echo| parts(echo)).map(|part| part.object.to_string())) {
+            names if names.is_empty() => names,
+            names => format!(" Monitoring still reports: {}.", escape(&names)),
+        };
+    format!("{verdict}{lingering} `orrery incident export {}` has the timeline.", incident.id)
+}
+
+pub(crate) fn handover(why: &str, remedy: &Remedy) -> String {
+    let next = remedy
+        .in_doubt()
+        .map_or("I will propose nothing more.".into(), |id| format!("Tell me `clear {id}`."));
+    let tried: String = remedy.tried.iter().map(|one| format!("\n- {}", escape(&one.story))).collect();
+    format!("🛑 **Over to you.** {why} {next} What was tried:\n{tried}")
 }
 
 /// Findings that get no thread: those that were there before Orrery was, or that came in a crowd.

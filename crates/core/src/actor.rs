@@ -175,6 +175,11 @@ impl Actor {
         Self { kind: ActorKind::Platform { job }, role: Role::Admin, bearer: None }
     }
 
+    /// The platform, where it looks for incidents and proposes their fixes.
+    pub fn automation() -> Self {
+        Self::platform("automation")
+    }
+
     /// Adds the token that proved who a person is, for targets that take one in exchange.
     #[must_use]
     pub fn bearing(self, token: &str) -> Self {

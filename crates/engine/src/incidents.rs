@@ -105,6 +105,7 @@ fn recorded(seq: i64, Entry { actor, event, outcome, action_id, detail, .. }: &E
         Event::Proposal => format!("{actor} proposed action {id}"),
         Event::Decision => format!("{actor} {} action {id}", outcome.replace('_', "-")),
         Event::Refusal => format!("{actor} was refused a decision on action {id}"),
+        Event::Attempt => format!("{actor} had action {id} previewed again"),
         Event::Verification => format!("Action {id} was checked ({outcome})"),
         _ => format!("Action {id} ended as {outcome}"),
     };

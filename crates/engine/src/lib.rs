@@ -175,7 +175,7 @@ impl Engine {
 
     /// The engine as its own unattended work may use it.
     pub fn platform(&self) -> Platform {
-        Platform(self.acting_as(Actor::platform("automation")))
+        Platform(self.acting_as(Actor::automation()))
     }
 
     /// Serves a catalog of these from now on. A running turn keeps the one that it began with.

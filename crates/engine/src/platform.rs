@@ -59,6 +59,10 @@ impl Platform {
         }
     }
 
+    pub fn approves_unattended(&self) -> bool {
+        !self.0.engine.gate.policy().file.auto_approve.is_empty()
+    }
+
     /// Runs a proposed fix of what `check` found, if the policy lets it go without a person.
     pub async fn auto_approve(&self, action_id: &str, check: &str) -> Result<AutoApproved, EngineError> {
         let catalog = self.0.engine.curator.follow().await?;

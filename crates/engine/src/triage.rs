@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use futures::future::join_all;
+use futures::future::{OptionFuture, join_all};
 use orrery_core::{
     Call, Collected, Event, Ledger, Origin, Outcome, Role, ToolSet, digest,
     layout::{each, string},
@@ -55,7 +55,8 @@ impl Caller {
             tracing::warn!(%error, "the triage run was not saved");
         }
         if request.fix {
-            self.raise_fixes(origin, catalog, &mut report, request.finding_id.as_deref()).await;
+            let only = OptionFuture::from(request.finding_id.as_deref().map(|id| self.finding_of(id))).await;
+            self.raise_fixes(origin, catalog, &mut report, only.as_deref()).await;
         }
         Ok(report)
     }
@@ -122,6 +123,17 @@ impl Caller {
         Ok(redact::text(&reply.text).into_owned())
     }
 
+    /// People quote an incident's id as readily as its finding's.
+    async fn finding_of(&self, id: &str) -> String {
+        self.engine
+            .store
+            .incident(id)
+            .await
+            .ok()
+            .flatten()
+            .map_or_else(|| id.into(), |incident| incident.finding_id)
+    }
+
     async fn raise_fixes(
         &self,
         origin: Origin<'_>,
@@ -149,7 +161,13 @@ impl Caller {
             }
         }
         if report.actions.is_empty() && report.notes.is_empty() {
-            report.notes.push("No finding has a fix to propose.".into());
+            report.notes.push(match only {
+                Some(id) if report.findings.iter().any(|finding| finding.id == id) => {
+                    format!("Triage knows no fix for finding {id}.")
+                }
+                Some(id) => format!("There is no finding {id} now."),
+                None => "No finding has a fix to propose.".into(),
+            });
         }
     }
 
@@ -241,11 +259,11 @@ impl Caller {
         let length = length.ok_or_else(|| {
             EngineError::Invalid("Write the duration like 30m, 4h or 7d, up to 90d. 0s ends a mute.".into())
         })?;
-        let store = &self.engine.store;
+        let (store, id) = (&self.engine.store, &*self.finding_of(id).await);
         let runs: Vec<(String, Report)> = store.runs(&self.actor.key(), 1).await?;
         if !runs.iter().flat_map(|(_, run)| &run.findings).any(|finding| finding.id == id)
             && !store.muted().await?.contains(id)
-            && store.incident(id).await?.is_none_or(|incident| incident.finding_id != id)
+            && store.incident(id).await?.is_none()
         {
             return Err(EngineError::NotFound(format!(
                 "Your latest triage has no finding {id}. Run /triage for the ids."

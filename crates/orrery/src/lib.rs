@@ -114,7 +114,7 @@ async fn run(
         Command::Inspect(inspect) => inspect::run(inspect, &config::source(&options)?, screen).await,
         Command::Serve => {
             let config = config()?;
-            let listener = serve::listen(config.process.listen, "ORRERY_LISTEN").await?;
+            let listener = serve::listen(config.process.listen, "ORRERY_LISTEN")?;
             let exit = serve::run(config, listener, serve::Server { role: options.role, screen }).await;
             if let Some(Err(error)) = tracer.map(|tracer| tracer.shutdown()) {
                 tracing::warn!(%error, "the last traces were not sent");

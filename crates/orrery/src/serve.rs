@@ -14,9 +14,10 @@ use orrery_engine::Engine;
 use orrery_identity::{Door, Site};
 use orrery_store::Store;
 use orrery_terminal::{Exit, Screen};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 use tokio::{
-    net::TcpListener,
+    net::{TcpListener, TcpSocket},
     signal::unix::{SignalKind, signal},
     time::{Instant, timeout_at},
 };
@@ -26,12 +27,19 @@ use crate::{config::Config, local};
 
 /// How long startup waits for servers that it has never listed. Slower ones join when they answer.
 const FIRST_LISTINGS: Duration = Duration::from_secs(2);
+/// With the usual 128, the rest of a burst of connections would wait a second for their retries.
+const BACKLOG: u32 = 4096;
 /// What has not been posted by then is in the outbox for the next start.
 const LAST_POSTS: Duration = Duration::from_secs(5);
 
-pub(crate) async fn listen(address: SocketAddr, setting: &str) -> anyhow::Result<TcpListener> {
-    let listener = TcpListener::bind(address).await;
-    listener.map_err(|error| anyhow!("Cannot listen on {address}: {error}. Choose another with {setting}."))
+pub(crate) fn listen(address: SocketAddr, setting: &str) -> anyhow::Result<TcpListener> {
+    let bind = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    };
+    bind().map_err(|error| anyhow!("Cannot listen on {address}: {error}. Choose another with {setting}."))
 }
 
 /// What differs between a server and a demonstration of one.
@@ -78,6 +86,12 @@ pub(crate) async fn run(config: Config, listener: TcpListener, host: impl Host) 
         agents,
         ..
     } = config;
+    // A streaming turn holds two connections, and the usual soft limit is 1,024 files.
+    let files = getrlimit(Resource::Nofile);
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit { current: files.maximum.map(|most| most.min(1 << 16)).max(files.current), ..files },
+    );
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let (address, store) = (listener.local_addr()?, Store::open(&stores.server, stores.key.as_ref()).await?);
     let mut caveats: Vec<_> = blueprint
@@ -107,7 +121,7 @@ pub(crate) async fn run(config: Config, listener: TcpListener, host: impl Host) 
     caveats.extend(catalog.off().iter().map(|off| off.reason.clone()).chain(catalog.caveats()));
     drop(catalog);
     engine.start_jobs(process.retention());
-    telemetry.serve_metrics(address, &engine).await?;
+    telemetry.serve_metrics(address, &engine)?;
 
     let stop = CancellationToken::new();
     let own_address = || format!("http://{address}").parse().ok().filter(|_| address.ip().is_loopback());

@@ -67,14 +67,12 @@ impl TelemetrySettings {
     }
 
     /// It goes on through a shutdown, so that the last of it can be seen.
-    pub(crate) async fn serve_metrics(&self, beside: SocketAddr, engine: &Engine) -> anyhow::Result<()> {
+    pub(crate) fn serve_metrics(&self, beside: SocketAddr, engine: &Engine) -> anyhow::Result<()> {
         if !self.serves_metrics {
             return Ok(());
         }
-        let (listener, engine) = (
-            crate::serve::listen((beside.ip(), self.metrics_port).into(), "METRICS_PORT").await?,
-            engine.clone(),
-        );
+        let (listener, engine) =
+            (crate::serve::listen((beside.ip(), self.metrics_port).into(), "METRICS_PORT")?, engine.clone());
         tracing::info!(metrics = %listener.local_addr()?, "serving metrics");
         let metrics = async move || ([(CONTENT_TYPE, Metrics::CONTENT_TYPE)], engine.metrics().await);
         tokio::spawn(axum::serve(listener, Router::new().route("/metrics", get(metrics))).into_future());

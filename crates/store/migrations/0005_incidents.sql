@@ -59,7 +59,7 @@ CREATE TABLE schedules (
     due_ms BIGINT NOT NULL
 );
 
--- What the webhook has told. An alert's phase only grows, so a late or repeated word changes nothing.
+-- What the webhook has told. An alert's phase orders the words about it, so that a late or repeated one changes nothing.
 CREATE TABLE alerts (
     id TEXT PRIMARY KEY,
     phase BIGINT NOT NULL,

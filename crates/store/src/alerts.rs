@@ -5,6 +5,8 @@ use sqlx::AssertSqlSafe;
 use crate::{Result, Store, watch};
 
 const AT_ONCE: usize = 500;
+/// An alert that fires later than this after its resolution is firing again, even with its old start.
+const IN_TRANSIT_MS: i64 = 60_000;
 
 pub struct HeardAlert {
     pub id: String,
@@ -34,9 +36,11 @@ impl Store {
             let row = |n| format!("(${}, ${}, ${}, 1, $1)", 3 * n + 2, 3 * n + 3, 3 * n + 4);
             let sql = format!(
                 "INSERT INTO alerts VALUES {} ON CONFLICT (id) DO UPDATE SET
-                     is_news = CASE WHEN excluded.phase > alerts.phase THEN 1 ELSE 0 END,
+                     is_news = CASE WHEN excluded.phase <> alerts.phase THEN 1 ELSE 0 END,
                      phase = excluded.phase, body = excluded.body, heard_ms = excluded.heard_ms
-                 WHERE excluded.phase >= alerts.phase RETURNING is_news",
+                 WHERE excluded.phase >= alerts.phase
+                     OR alerts.phase = excluded.phase + {RESOLVED} AND alerts.heard_ms < excluded.heard_ms - {IN_TRANSIT_MS}
+                 RETURNING is_news",
                 (0..alerts.len()).map(row).collect::<Vec<_>>().join(", ")
             );
             let upsert = alerts.iter().fold(

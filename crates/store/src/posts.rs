@@ -174,6 +174,13 @@ impl Store {
             .is_some())
     }
 
+    /// Whether a card of an action has appeared anywhere.
+    pub async fn is_card_shown(&self, action_id: &str) -> Result<bool> {
+        let query =
+            sqlx::query("SELECT 1 FROM posts WHERE action_id = $1 AND action_id <> '' AND remote_id <> ''");
+        Ok(query.bind(action_id).fetch_optional(&self.database.readers).await?.is_some())
+    }
+
     /// Whether a post is being sent, or is waiting only for its turn.
     pub async fn is_posting(&self) -> Result<bool> {
         let held = sqlx::query(

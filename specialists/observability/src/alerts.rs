@@ -47,6 +47,10 @@ impl Alert {
             .map(String::as_str)
     }
 
+    pub(crate) fn runbook(&self) -> Option<&str> {
+        self.annotations.get("runbook_url").map(String::as_str)
+    }
+
     /// Why nobody should be woken for it, if so.
     pub(crate) fn quiet(&self) -> Option<&'static str> {
         let name = self.name().to_ascii_lowercase().replace(['_', '-'], "");

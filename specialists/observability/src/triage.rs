@@ -1,6 +1,6 @@
 //! Alerts, dead targets and failing rules, each with leads to what its labels name.
 
-use orrery_core::survey::{Collector, Lead, Marks, Observation, Recorded, Scope, Severity, Survey};
+use orrery_core::survey::{Collector, Evidence, Lead, Marks, Observation, Recorded, Scope, Severity, Survey};
 
 use crate::{
     Alertmanager, Loki, Prometheus, alertmanager,
@@ -99,8 +99,11 @@ fn firing(scope: &Scope, alerts: &[Alert], from_prometheus: bool) -> Vec<Observa
             alert.summary().map(|summary| format!(": {summary}")).unwrap_or_default()
         );
         let own = format!("{name} ({})", subject.unwrap_or(&labels)).replace(" ()", "");
-        let mut fault = Observation::new("observability.alert", alert.severity(), target(&own), title)
-            .with(format!("labels of {name}"), labels);
+        let mut fault = Observation::new("observability.alert", alert.severity(), target(&own), title);
+        let facts = [("labels", Some(&*labels)), ("runbook", alert.runbook())].into_iter();
+        fault.evidence.extend(facts.filter_map(|(what, text)| {
+            Some(Evidence::new(format!("{what} of {name}"), text.filter(|text| !text.is_empty())?))
+        }));
         (fault.since, fault.group) = (alert.starts_at.map(|at| at.as_second()), Some(target(name)));
         fault.labels = marks(alert);
         fault.hearsay = from_prometheus.then(|| marks(alert));

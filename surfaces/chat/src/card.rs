@@ -1,6 +1,6 @@
 //! The part of a card that changes: where its action stands, and what can be pressed.
 
-use orrery_core::{Action, State, StoredAction};
+use orrery_core::{Action, State, StoredAction, digest};
 use orrery_engine::markdown::escape;
 
 use crate::blocks::{self, Block};
@@ -64,7 +64,7 @@ pub(crate) fn standing(StoredAction { action, role, .. }: &StoredAction) -> Vec<
         State::Running => ("⏳", "Applying"),
         State::Applied if verification.is_none() => ("⏳", "Applied, and being checked"),
         State::Applied if action.worked() => ("✅", "Applied"),
-        State::Applied => ("❗", "Applied"),
+        State::Applied => ("❗", "Applied, but not seen to work"),
         State::Failed => ("❌", "Failed"),
         State::Denied => ("🚫", "Denied"),
         State::Expired => ("⌛", "Expired"),
@@ -77,8 +77,10 @@ pub(crate) fn standing(StoredAction { action, role, .. }: &StoredAction) -> Vec<
         [needs].into_iter().chain(action.tally()).collect()
     } else {
         let approved = (!approvals.is_empty()).then(|| format!("Approved by {approvers}."));
-        let result = result.iter().filter_map(|result| result.split(" /retry ").next().map(Into::into));
-        approved.into_iter().chain(verification.iter().map(ToString::to_string)).chain(result).collect()
+        let result = result
+            .iter()
+            .filter_map(|result| result.split(" /retry ").next().map(|result| digest::cut(result, 300)));
+        approved.into_iter().chain(result).chain(verification.iter().map(ToString::to_string)).collect()
     };
     let typed = match Button::offered(action) {
         [] => format!("Action `{id}`."),

@@ -65,6 +65,7 @@ impl Wire for Webhooks {
         // Not `text`: a chat service's own webhook would take that, and obey the markup in it.
         let mut body = json!({"id": id, "thread": thread, "is_edit": message.remote_id.is_some(), "message": blocks::plain(message.blocks), "action": message.action});
         layout::fields(message.facts).for_each(|(name, fact)| body[name] = fact.clone());
+        body["delivery"] = fingerprint(body.clone())[..16].into();
         match exchange(endpoint.post(&[])?.headers(headers.clone()).json(&body), PATIENCE).await? {
             (status, _) if status.is_success() => Ok(Sent { id, thread }),
             (status, _) => Err(Fault::Failed(format!("{} answered {status}.", endpoint.origin()))),

@@ -108,6 +108,8 @@ def application(port):
     routes = [
         web.post("/token", api("token", token)),
         web.get("/jwks", document(keys)),
+        web.get("/v1/spaces", api("list", spaces.listing, chat)),
+        web.post(subscription + ":testIamPermissions", api("permissions", pubsub.permissions, pull)),
         web.get(space, api("get", spaces.get, chat)),
         web.post(space + "/messages", api("create", spaces.create, chat)),
         web.patch(space + "/messages/{message}", api("patch", spaces.patch, chat)),

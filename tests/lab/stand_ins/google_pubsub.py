@@ -76,6 +76,11 @@ async def pull(request):
     return {}
 
 
+async def permissions(request):
+    asked = (await read(request, permissions=[str])).get("permissions", [])
+    return {"permissions": [name for name in asked if name == "pubsub.subscriptions.consume"]}
+
+
 async def acknowledge(request):
     for entry in outstanding(await read(request, ackIds=[str])).values():
         backlog.pop(entry.message["messageId"], None)

@@ -142,6 +142,10 @@ def edit(message, body, fields):
     violations.extend(message.view.problems)
 
 
+async def listing(_):
+    return {"spaces": [{"name": "spaces/OPS", "spaceType": "SPACE"}]}
+
+
 async def get(request):
     read_query(request)
     return SPACES[find_space(request)]

@@ -1,6 +1,7 @@
 //! What one look does about one incident.
 
-use orrery_core::{Action, AutoApproved, State, text};
+use orrery_chat::Room;
+use orrery_core::{State, text};
 use orrery_engine::{Finding, markdown::escape};
 use orrery_store::Chapter;
 
@@ -8,8 +9,8 @@ use super::Look;
 use crate::{
     case::{Case, is_symptom, objects},
     chronicle::Chronicle,
-    remedy::Step,
-    words,
+    sight::is_blind,
+    words::{self, Ending},
 };
 
 /// More new findings than this for one room, in one look, go into a digest.
@@ -19,12 +20,14 @@ impl Look<'_> {
     pub(super) async fn seen(&mut self, case: &mut Case, finding: &Finding) {
         let is_muted = self.sight.muted.contains(&finding.id);
         if std::mem::replace(&mut case.state.is_muted, is_muted) != is_muted && case.is_open() {
-            let words = if is_muted {
-                "🔕 Muted. I will say nothing more while that lasts."
-            } else {
-                "The mute has ended, and the fault is still there."
+            let words = match is_muted {
+                true => format!(
+                    "🔕 Muted. I will say nothing more while that lasts; `mute {} 0s REASON` ends it.",
+                    case.incident.id
+                ),
+                false => "The mute has ended, and the fault is still there.".into(),
             };
-            self.chronicle.tell(case, "update", words.into());
+            self.chronicle.tell(case, "update", words);
         }
         case.state.absences = 0;
         if is_muted {
@@ -50,7 +53,9 @@ impl Look<'_> {
         }
         case.state.finding_ids.insert(finding.id.clone());
         case.state.members.extend(objects(finding).cloned());
-        case.state.holes = self.sight.holes_about(finding).cloned().collect();
+        case.state.holes = self.sight.holes_about(finding).map(Into::into).collect();
+        case.state.alerts = self.sight.alerts_of(finding);
+        case.state.returns += u32::from(has_relapsed);
         case.state.was_alerted = is_alerted;
         case.state.remedy.has_relapsed |= has_relapsed && !case.state.remedy.tried.is_empty();
         if !alerts.is_empty() {
@@ -65,24 +70,31 @@ impl Look<'_> {
             self.chronicle.tell(case, "update", format!("**{turn}** {}", words::headline(finding)));
         }
 
-        let had_threads = case.state.threads.len();
-        self.route(case, finding, is_alerted, is_urgent);
-        let is_first = had_threads == 0 && !case.state.threads.is_empty();
+        let had_threads = !case.state.threads.is_empty();
+        let begun = self.route(case, finding, is_alerted, is_urgent);
+        let is_first = !had_threads && !begun.is_empty();
         self.announced.extend(is_first.then(|| case.incident.id.clone()));
         // A thread's first message has to be posted before what goes under it.
         let mut later = Chronicle { now: self.chronicle.now, chapter: Chapter::default() };
         if !case.state.threads.is_empty() {
             self.remedy(case, finding, is_first, &mut later).await;
         }
-        if has_changed || has_relapsed || case.state.threads.len() > had_threads {
+        if has_changed || has_relapsed || !begun.is_empty() {
             self.chronicle.show(case);
+        }
+        if let Some(waiting) =
+            self.underway.iter().find(|action| case.state.remedy.waiting.as_ref() == Some(&action.action_id))
+        {
+            self.chronicle.catch_up(case, &begun, waiting);
         }
         self.chronicle.chapter.posts.extend(later.chapter.posts);
         self.chronicle.chapter.notes.extend(later.chapter.notes);
     }
 
-    /// Gives a finding a thread, or a line in the digest, in each room that should know of it and does not.
-    fn route(&mut self, case: &mut Case, finding: &Finding, is_alerted: bool, is_urgent: bool) {
+    /// Gives a finding a thread, or a line in the digest, in each room that should know of it and does not. Gives the
+    /// rooms of the new threads.
+    fn route(&mut self, case: &mut Case, finding: &Finding, is_alerted: bool, is_urgent: bool) -> Vec<Room> {
+        let mut new = Vec::new();
         for room in self.automation.0.plan.rooms_for(finding) {
             let is_listed = case.state.listed.contains(room);
             if case.state.threads.contains(room) || is_listed && !is_urgent {
@@ -91,6 +103,7 @@ impl Look<'_> {
             let (begun, listed) = self.news.entry(room.clone()).or_default();
             if (is_alerted || self.greeted.contains(room)) && *begun < MOST_THREADS {
                 *begun += 1;
+                new.push(room.clone());
                 case.state.threads.insert(room.clone());
                 case.state.changed_at = self.chronicle.now;
             } else if !is_listed {
@@ -98,117 +111,48 @@ impl Look<'_> {
                 case.state.listed.insert(room.clone());
             }
         }
-    }
-
-    async fn remedy(
-        &mut self,
-        case: &mut Case,
-        finding: &Finding,
-        is_first: bool,
-        chronicle: &mut Chronicle,
-    ) {
-        let (platform, fix) = (&self.automation.0.platform, finding.fix.as_ref());
-        let underway = |action: &&Action| {
-            action.finding_id.as_ref().is_some_and(|id| case.state.finding_ids.contains(id))
-        };
-        for action in self.underway.iter().filter(underway) {
-            let is_ours = action.state == State::Pending
-                && case.state.remedy.waiting.as_ref() == Some(&action.action_id);
-            let is_outdated = is_ours && case.state.remedy.is_outdated_by(fix);
-            if !is_outdated
-                || !platform
-                    .retract(&action.action_id, "triage has found a better fix")
-                    .await
-                    .unwrap_or(false)
-            {
-                return;
-            }
-        }
-        match (case.state.remedy.next(fix), fix) {
-            (Step::Propose, Some(fix)) => match platform.propose(finding).await {
-                Ok(action) => {
-                    case.state.remedy.offer(fix.clone(), &action);
-                    chronicle.note_action(case, &action);
-                    if is_first && Chronicle::fits_opening(case, &action) {
-                        case.state.first_card = Some(action);
-                    } else {
-                        let again = if case.state.remedy.tried.is_empty() {
-                            ""
-                        } else {
-                            "The fault remains. Here is the next thing to try."
-                        };
-                        chronicle.post(case, "fix", again, Some(&action));
-                    }
-                }
-                Err(why) => {
-                    let fix = finding.fix_in_words().unwrap_or_default();
-                    obstructed(chronicle, case, escape(&format!("I cannot propose the fix ({fix}). {why}")));
-                }
-            },
-            (Step::HandOver(why), _) => {
-                case.state.remedy.is_handed_over = true;
-                let words = words::handover(why, &case.state.remedy.tried);
-                chronicle.tell(case, "handover", words);
-            }
-            _ => {}
-        }
-    }
-
-    pub(super) async fn approve_unattended(&mut self, case: &mut Case) {
-        let (remedy, platform) = (&case.state.remedy, &self.automation.0.platform);
-        let is_wanted =
-            case.is_open() && case.state.absences == 0 && !case.state.is_muted && remedy.may_go_unattended();
-        let Some(id) = remedy.waiting.as_deref().filter(|_| is_wanted) else { return };
-        let why = match platform.auto_approve(id, &case.incident.finding.check).await {
-            Ok(AutoApproved::Uncovered | AutoApproved::Ran) => return,
-            Ok(AutoApproved::Held(why)) => why,
-            Err(error) => error.to_string(),
-        };
-        obstructed(&mut self.chronicle, case, escape(&format!("I have not approved it by myself. {why}")));
+        new
     }
 
     /// For an incident whose finding this look has not seen.
     pub(super) async fn missed(&mut self, case: &mut Case, echoes: &[&Finding], deeper: Option<&Finding>) {
-        let own: Vec<_> = self
-            .underway
-            .iter()
-            .filter(|action| case.state.remedy.actions.contains(&action.action_id))
-            .collect();
+        let (own, finding) = (self.underway_for(case), &case.incident.finding);
         // Could not look is not healthy, and a fix that is still being checked may yet be reverted.
-        let cannot_tell =
-            self.sight.holes_about(&case.incident.finding).any(|hole| !case.state.holes.contains(hole));
+        let cannot_tell = self.sight.holes_about(finding).any(|hole| !case.state.holes.contains(hole));
         if !case.is_open() || cannot_tell || own.iter().any(|action| action.state != State::Pending) {
             return;
         }
-        // A crash loop looks healthy for moments. An alert has its own delay.
+        let ending = match deeper {
+            Some(deeper) => Ending::PartOf(deeper),
+            None if self.sight.has_silenced(&case.state.alerts) => Ending::Silenced,
+            None if case.state.remedy.last_try_worked() || is_symptom(finding) || is_blind(finding) => {
+                Ending::Recovered
+            }
+            None => Ending::Cleared,
+        };
+        // A crash loop looks healthy for moments, while an alert has its own delay.
         case.state.absences += 1;
-        let is_sure =
-            deeper.is_some() || case.state.remedy.last_try_worked() || is_symptom(&case.incident.finding);
-        if !is_sure && case.state.absences < 2 {
+        if case.state.absences
+            <= u32::from(matches!(ending, Ending::Cleared)) + 2 * case.state.returns.min(10)
+        {
             return;
         }
-        if let Some(id) = case.state.remedy.waiting.take()
-            && let Err(error) = self.automation.0.platform.retract(&id, "the fault has cleared").await
-        {
-            tracing::warn!(%error, "a fix was not withdrawn");
+        for action in own {
+            if let Err(error) =
+                self.automation.0.platform.retract(&action.action_id, "the fault has cleared").await
+            {
+                tracing::warn!(%error, "a fix was not withdrawn");
+            }
         }
-        case.state.remedy.forget_offers();
-        case.incident.closed_at = Some(self.chronicle.now);
+        case.state.remedy.withdraw();
+        (case.incident.closed_at, case.state.has_recovered) =
+            (Some(self.chronicle.now), matches!(ending, Ending::Recovered));
         self.chronicle.show(case);
-        match deeper {
-            Some(deeper) => self.chronicle.tell(
-                case,
-                "merged",
-                format!("**It is part of another incident.** {}", words::headline(deeper)),
-            ),
-            None => self.chronicle.tell(case, "recovered", words::recovered(&case.incident, echoes)),
+        let words = words::closing(&case.incident, ending, echoes);
+        if case.state.is_muted {
+            self.chronicle.note(case, words);
+        } else {
+            self.chronicle.tell(case, if case.state.has_recovered { "recovered" } else { "closed" }, words);
         }
-    }
-}
-
-/// Tells of an obstacle once, however many looks meet it.
-fn obstructed(chronicle: &mut Chronicle, case: &mut Case, words: String) {
-    if case.state.remedy.obstacle.replace(words.clone()).as_ref() != Some(&words) {
-        chronicle.tell(case, "update", words);
     }
 }

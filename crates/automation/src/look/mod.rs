@@ -1,10 +1,11 @@
 //! One look, from the report to the saved chapter.
 
+mod fixes;
 mod incident;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use orrery_chat::Room;
@@ -23,6 +24,7 @@ use crate::{
 
 /// A fault that comes back sooner than this goes on in its old thread.
 const REOPENS_SECONDS: i64 = 30 * 60;
+const CARDS_APPEAR_WITHIN: Duration = Duration::from_secs(5);
 const LONGEST_RECHECK: Duration = Duration::from_secs(600);
 
 /// The rooms that have had their first look.
@@ -67,21 +69,22 @@ impl Automation {
             cases.iter().filter(|case| look.announced.contains(&case.incident.id)).collect();
         announced.iter().for_each(|case| self.explain(case, &sight.report));
         self.keep_snapshot(&announced).await?;
-        for case in &mut cases {
-            look.approve_unattended(case).await;
+        let patience = Instant::now() + CARDS_APPEAR_WITHIN;
+        for case in cases.iter_mut().filter(|_| self.0.platform.approves_unattended()) {
+            look.approve_unattended(case, patience).await;
         }
         look.save(&shift, &mut cases).await?;
 
-        let watched = cases
-            .iter()
-            .filter(|case| case.is_open() && (!case.state.threads.is_empty() || case.state.absences > 0));
-        let quiet = watched
-            .map(|case| if case.state.absences > 0 { 0 } else { now - case.state.changed_at })
-            .chain(has_echoes.then_some(0))
-            .min();
-        let recheck = quiet.map(|seconds| {
-            Duration::from_secs(seconds.unsigned_abs() / 10).min(LONGEST_RECHECK).max(plan.rest * 3)
-        });
+        // Seconds for which nothing has happened. An incident that nobody has a thread for is in no hurry.
+        let quiet_for = |case: &Case| match () {
+            () if case.state.absences > 0 => 0,
+            () if case.state.threads.is_empty() => plan.rest.as_secs() * 600,
+            () => now.abs_diff(case.state.changed_at),
+        };
+        let quiet =
+            cases.iter().filter(|case| case.is_open()).map(quiet_for).chain(has_echoes.then_some(0)).min();
+        let recheck =
+            quiet.map(|seconds| Duration::from_secs(seconds / 10).min(LONGEST_RECHECK).max(plan.rest * 3));
         store.end_shift(shift, plan.rest, recheck).await
     }
 }
@@ -106,7 +109,7 @@ impl Look<'_> {
         // A look that was not saved has left this behind. Proposing again finds it.
         let is_stray = action.state == State::Pending
             && self.automation.0.platform.has_proposed(&action)
-            && case.as_ref().is_none_or(|case| !case.state.remedy.actions.contains(&action.action_id));
+            && case.as_ref().is_none_or(|case| case.state.remedy.actions.is_empty());
         if is_stray {
             return;
         }

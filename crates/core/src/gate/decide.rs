@@ -212,7 +212,15 @@ impl Gate {
                 let agent = stored.sealed.agent.as_deref().or(origin.agent);
                 let finding =
                     stored.action.finding_id.as_deref().zip(stored.action.preview.finding.as_deref());
-                Ok(self.call(Origin { agent, finding, ..origin }, tools, stored.call()).await)
+                // An incident's fix stays one card that anyone with the role may approve, whoever has it renewed.
+                let automation = Actor::automation();
+                let is_shared = stored.proposer == automation.key()
+                    && self.would_allow(origin.actor, tools, &stored.call());
+                if is_shared {
+                    self.ledger.note(Entry::about(&stored.action, origin.actor, Event::Attempt, "renewed"));
+                }
+                let actor = if is_shared { &automation } else { origin.actor };
+                Ok(self.call(Origin { actor, agent, finding, ..origin }, tools, stored.call()).await)
             }
             state => Err(DecideError::Conflict(format!(
                 "Action {id} is {state}, and only a stale, expired or failed action can be previewed afresh."
@@ -220,10 +228,17 @@ impl Gate {
         }
     }
 
-    /// Ends a pending action that its proposer no longer wants. False if it has been decided meanwhile.
-    pub async fn retract(&self, proposer: &Actor, id: &str, why: &str) -> Result<bool, DecideError> {
-        let stored = self.visible(proposer, id).await?;
-        Ok(stored.proposer == proposer.key() && self.void(proposer, &stored.action, why).await?)
+    /// Ends a pending action that its proposer no longer wants or, for automation, anyone's fix of a finding. False if
+    /// it is not theirs to end, or has been decided meanwhile.
+    pub async fn retract(&self, actor: &Actor, id: &str, why: &str) -> Result<bool, LedgerError> {
+        let is_theirs = |stored: &StoredAction| {
+            stored.proposer == actor.key()
+                || *actor == Actor::automation() && stored.action.finding_id.is_some()
+        };
+        match self.ledger.action(id).await?.filter(is_theirs) {
+            Some(stored) => self.void(actor, &stored.action, why).await,
+            None => Ok(false),
+        }
     }
 
     /// Records that a person has looked into an unknown action, so that automation may touch its object again.

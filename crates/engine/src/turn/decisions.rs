@@ -42,7 +42,8 @@ impl Turn {
     pub(super) fn ask_which(&self, items: &mut Vec<Item>) {
         let choices: Vec<_> = waiting(items).iter().map(|id| format!("approve {id}, or deny {id}")).collect();
         let problem = if choices.is_empty() {
-            "No action is waiting in this conversation. /actions lists the others.".to_owned()
+            "No action is waiting in this conversation. Name another as approve ID; /actions lists them."
+                .to_owned()
         } else {
             format!("Nothing was decided. Name the action: {}.", choices.join("; "))
         };

@@ -28,10 +28,7 @@ const FIXED: &str = "That was the right fix. Nothing runs in a recording, so thi
 
 pub(super) async fn run(config: Config, role: Role, screen: Screen) -> anyhow::Result<Exit> {
     let on = |port| serve::listen(SocketAddr::from((Ipv4Addr::LOCALHOST, port)), "ORRERY_LISTEN");
-    let listener = match on(config.process.listen.port()).await {
-        Ok(listener) => listener,
-        Err(_) => on(0).await?,
-    };
+    let listener = on(config.process.listen.port()).or_else(|_| on(0))?;
     serve::run(config, listener, Demonstration { role, screen }).await
 }
 

@@ -167,3 +167,21 @@ async fn a_file_that_could_not_work_stops_startup_with_its_line() {
         assert_has!(output.stderr, complaint);
     }
 }
+
+#[tokio::test]
+async fn a_silenced_alert_is_not_called_recovered() {
+    let (labels, silences) = (json!({"alertname": "CardsFail"}), Arc::new(Mutex::new(Vec::<&str>::new())));
+    let (known, silenced_by) = (alert("firing", labels.clone()), silences.clone());
+    let alerts = async move || {
+        let status = json!({"silencedBy": *silenced_by.lock().unwrap()});
+        Json(json!([{"labels": known["labels"], "startsAt": known["startsAt"], "status": status}]))
+    };
+    let alertmanager = orrery_testkit::serve(Router::new().fallback(alerts)).await;
+    let (sink, orrery) = Sink::behind("routes: [{webhook: {url: URL/all}}]").await;
+    let server = orrery.with("ALERTMANAGER_URL", alertmanager).serve().await;
+    tell(&server, [alert("firing", labels)]).await;
+    sink.gets("Alert CardsFail is firing").await;
+    silences.lock().unwrap().push("s1");
+    assert_eq!(sink.gets("Silenced, not resolved").await["event"], "closed");
+    sink.gets("⚪ Closed after").await;
+}

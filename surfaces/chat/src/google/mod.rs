@@ -247,9 +247,20 @@ impl Service for GoogleChat {
     }
 
     async fn check(&self) -> Result<String, Fault> {
-        let hears =
-            if self.has_buttons() { "takes events at /google-chat/events" } else { "listens by Pub/Sub" };
-        self.chat.request(Method::GET, "spaces").await.map(|_| format!("it has credentials, and {hears}"))
+        answer(
+            exchange(self.chat.request(Method::GET, "spaces").await?.query(&[("pageSize", 1)]), PATIENCE)
+                .await?,
+        )?;
+        let Some(Subscription(name)) = &self.settings.subscription else {
+            return Ok("the app takes events at /google-chat/events".into());
+        };
+        let wanted = json!({"permissions": ["pubsub.subscriptions.consume"]});
+        if self.ask(format!("{name}:testIamPermissions"), wanted.clone(), PATIENCE).await? != wanted {
+            return Err(Fault::Failed(format!(
+                "The service account cannot pull from {name}. Check the name, and make it a Pub/Sub Subscriber."
+            )));
+        }
+        Ok("the app listens by Pub/Sub".into())
     }
 
     async fn identify(&self, heard: &Heard, _: bool) -> Result<Actor, Fault> {

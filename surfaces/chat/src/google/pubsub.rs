@@ -30,7 +30,7 @@ impl GoogleChat {
         );
     }
 
-    async fn ask(&self, call: String, body: Value, patience: Duration) -> Result<Value, Fault> {
+    pub(super) async fn ask(&self, call: String, body: Value, patience: Duration) -> Result<Value, Fault> {
         answer(exchange(self.pubsub.request(Method::POST, &call).await?.json(&body), patience).await?)
     }
 

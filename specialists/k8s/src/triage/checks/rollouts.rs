@@ -15,11 +15,31 @@ fn revision(item: &Item) -> i64 {
         .unwrap_or_else(|_| number(&item.revision))
 }
 
+/// The numbers that a revision had before it was returned to.
+fn past_numbers(item: &Item) -> impl Iterator<Item = i64> {
+    text(&item.meta.annotations["deployment.kubernetes.io/revision-history"])
+        .split(',')
+        .filter_map(|number| number.parse().ok())
+}
+
+/// The revision to go back to. If the latest is itself a return to an old one, that is what ran before the old one, and
+/// not what has just been fled.
+fn refuge<'a>(latest: &Item, before: &'a Item, earlier: &[&'a Item]) -> Option<&'a Item> {
+    let Some(last_run) = past_numbers(latest).max().filter(|_| number(&before.status["readyReplicas"]) == 0)
+    else {
+        return Some(before);
+    };
+    let ran_before =
+        |one: &Item| past_numbers(one).chain([revision(one)]).filter(|number| *number < last_run).max();
+    earlier.iter().copied().filter(|one| ran_before(one).is_some()).max_by_key(|one| ran_before(one))
+}
+
 /// A workload's latest revision, and the last one that differs by more than a restart.
 struct Rollout<'a> {
     workload: &'a Item,
     latest: &'a Item,
     before: &'a Item,
+    refuge: Option<&'a Item>,
     changes: Vec<FieldChange>,
 }
 
@@ -35,7 +55,13 @@ impl<'a> Rollout<'a> {
             let mut changes =
                 diff::between(&bare_template(before.template()), &bare_template(latest.template()));
             changes.retain(|change| !change.path.ends_with("restartedAt"));
-            (!changes.is_empty()).then_some(Self { workload, latest, before, changes })
+            (!changes.is_empty()).then(|| Self {
+                workload,
+                latest,
+                before,
+                refuge: refuge(latest, before, earlier),
+                changes,
+            })
         })
     }
 
@@ -83,8 +109,10 @@ impl<'a> Rollout<'a> {
         fault.check = "k8s.bad_rollout";
         fault.evidence.insert(0, self.evidence());
         let can_roll_back = self.workload.kind == "Deployment" && self.workload.spec["paused"] != true;
-        let args = json!({"name": meta.name, "namespace": meta.namespace, "revision": revision(self.before)});
-        Observation { fix: fix("rollback_deployment", args).filter(|_| can_roll_back), ..fault }
+        let args =
+            |refuge| json!({"name": meta.name, "namespace": meta.namespace, "revision": revision(refuge)});
+        let refuge = self.refuge.filter(|_| can_roll_back);
+        Observation { fix: refuge.and_then(|refuge| fix("rollback_deployment", args(refuge))), ..fault }
     }
 }
 

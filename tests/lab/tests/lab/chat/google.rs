@@ -67,6 +67,20 @@ async fn each_kind_of_signed_event_raises_a_card_that_only_its_admin_can_press()
 }
 
 #[tokio::test]
+async fn doctor_tries_the_subscription() {
+    let (_google, _cluster, orrery) = google().await;
+    for (project, status) in [("lab", "ok"), ("typo", "failed")] {
+        let orrery = orrery
+            .clone()
+            .with("GOOGLE_CHAT_PUBSUB_SUBSCRIPTION", format!("projects/{project}/subscriptions/chat"));
+        assert_has!(
+            orrery.run("doctor --json").await.stdout,
+            format!(r#""name":"google_chat","status":"{status}""#)
+        );
+    }
+}
+
+#[tokio::test]
 async fn over_pubsub_a_decision_is_typed_and_a_redelivered_or_malformed_event_does_nothing() {
     let (google, cluster, orrery) = google().await;
     cluster.world().log = HOSTILE.into();

@@ -243,3 +243,60 @@ async fn auto_approve_heals_on_record_and_only_as_often_as_its_rule_allows() {
     assert_eq!(slack.shows(&["cart", "Waiting for approval"]).await["buttons"], json!(["Approve", "Deny"]));
     slack.assert_rules_kept().await;
 }
+
+#[tokio::test]
+async fn three_rounds_walk_back_through_the_revisions_and_then_hand_over() {
+    let watched = Watched::new("rounds").await;
+    let Watched { ns, slack } = &watched;
+    // Only the first round can go without a person, since its fix does not work.
+    let policy = json!({"auto_approve": [{"check": "k8s.*", "match": {}, "max_per_hour": 9}]});
+    let server = watched.orrery().with_file("ORRERY_POLICY_CONFIG", policy).serve().await;
+    for value in ["bad2", "bad3", "bad4"] {
+        ns.kubectl(&format!("set env deployment/web A={value}")).await;
+        eventually("it has a revision", async || {
+            ns.get("replicasets").await.to_string().contains(value).then_some(())
+        })
+        .await;
+    }
+    watched.break_it("bad5").await;
+    watched.alert(&server, 0..1).await;
+
+    slack.shows(&["auto_approve", "It did not work"]).await;
+    for value in ["bad3", "bad2"] {
+        let card = slack.shows(&["next thing to try", value, "Waiting for approval"]).await;
+        slack.press("UADMIN", &card, "Approve").await;
+        eventually("it is applied", async || (watched.value().await == value).then_some(())).await;
+    }
+    let handover = slack.shows(&["Three fixes have not cured it"]).await;
+    assert_eq!((text(&handover["text"]).matches("It did not work").count(), watched.threads().await), (3, 1));
+}
+
+#[tokio::test]
+async fn an_expired_card_is_renewed_as_one_and_withdrawn_when_the_fault_clears_by_other_means() {
+    let watched = Watched::new("renewed").await;
+    let Watched { ns, slack } = &watched;
+    let impatient = watched.orrery().with("ORRERY_APPROVAL_TTL_SECONDS", 1);
+    let server = impatient.serve().await;
+    watched.break_it("oops").await;
+    watched.alert(&server, 0..1).await;
+    let expired = slack.shows(&["Expired"]).await;
+    assert!(server.stop().await);
+
+    let server = impatient.with("ORRERY_APPROVAL_TTL_SECONDS", 900).serve().await;
+    let admin = server.user("admin").await;
+    slack.say("UVIEWER", &expired["ts"], "@UBOT whoami").await;
+    for user in ["UADMIN", "UADMIN2"] {
+        slack.press(user, &expired, "Preview again").await;
+    }
+    slack.shows(&["Asked for by Orrery (automation)"]).await;
+    let renewals = async || {
+        Some(admin.get("/admin/audit?outcome=pending").await.1["entries"].take())
+            .filter(|rows| rows.get(2).is_some())
+    };
+    eventually("both presses are taken", renewals).await;
+    assert_eq!(column(&admin.get("/actions").await.1["actions"], "state"), ["pending", "expired"]);
+
+    ns.kubectl("set env deployment/web A=1").await;
+    slack.shows(&["Cleared.", "Monitoring still reports"]).await;
+    slack.shows(&["Stale", "the fault has cleared"]).await;
+}

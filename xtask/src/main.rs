@@ -18,6 +18,8 @@ cargo xtask bench [OPTION…]         measure a release build beside its peers: 
 cargo xtask bench PART…             only turns, crowds, catalog, console, triage or incidents
 cargo xtask chaos short             a brief run under faults, with a debug build
 cargo xtask chaos COMMAND BINARY    storm, disk, hostile, limits, schemathesis or soak
+cargo xtask fuzz [ROUNDS]           mutate each parser's examples, by default 200,000 times
+cargo xtask wide BINARY             time every command, route, page and tool at two sizes
 cargo xtask helm BINARY             install the chart with a release build, in a lab that is up
 cargo xtask install BINARY          run the demo from a release archive, and from cargo install --git
 cargo xtask docs                    rewrite the generated pages";
@@ -45,6 +47,9 @@ fn main() -> Result<()> {
             run(command("python3").args(["-B", "-m", "xtask.chaos", "short"]).arg(built()?))
         }
         ["chaos", options @ ..] => run(command("python3").args(["-B", "-m", "xtask.chaos"]).args(options)),
+        ["fuzz", rounds @ ..] => run(cargo("test --workspace --no-fail-fast --lib fuzzed")
+            .env("FUZZ_ROUNDS", rounds.first().unwrap_or(&"200000"))),
+        ["wide", options @ ..] => run(command("python3").args(["-B", "-m", "xtask.wide"]).args(options)),
         ["docs"] => run(cargo("test --workspace --test orrery table").env("REWRITE_DOCS", "1")),
         _ => bail!("usage:\n{USAGE}"),
     }

@@ -57,4 +57,16 @@ mod tests {
             ["yesterday", "now+1h", "1e400", "NaN", "20270102"].iter().all(|text| moment(text, now).is_err())
         );
     }
+
+    #[test]
+    fn fuzzed_times_are_read_as_they_are_shown_or_refused() {
+        orrery_testkit::fuzz(
+            &["2030-01-02T03:04:05Z", "1893553445000", "now-1h30m", "2d ago", "P1W"],
+            |text| {
+                if let Ok(at) = moment(text, Timestamp::UNIX_EPOCH) {
+                    assert_eq!(moment(&shown(at.as_second()), at).unwrap().as_second(), at.as_second());
+                }
+            },
+        );
+    }
 }

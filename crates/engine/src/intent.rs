@@ -291,4 +291,25 @@ mod tests {
             assert!(matches!(parse(broken), Intent::Command(Command::Misspelt(_))), "{broken}");
         }
     }
+
+    #[test]
+    fn fuzzed_messages_approve_only_if_they_begin_by_saying_so() {
+        let examples = [
+            "approve `00ff12ab34`",
+            "/deny 00ff12 why",
+            r#"/call t a='b c' d={"e": [1]} f="g""#,
+            "@k8s: why?",
+            "mute 00ff12 1h no",
+            "do not approve 00ff12",
+        ];
+        orrery_testkit::fuzz(&examples, |message| {
+            let _ = without_secrets(message);
+            if let Intent::Decide { decision: Decision::Approve, .. }
+            | Intent::Bare { decision: Decision::Approve, .. } = parse(&with_slash(message))
+            {
+                let start = message.trim_start().trim_start_matches('/').to_lowercase();
+                assert!(["approve", "confirm", "yes"].iter().any(|word| start.starts_with(word)));
+            }
+        });
+    }
 }

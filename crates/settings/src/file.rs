@@ -76,4 +76,11 @@ mod tests {
         let message = read("A=1\nKEY='hunter2").unwrap_err().to_string();
         assert!(message.contains("line 2") && !message.contains("hunter2"), "{message}");
     }
+
+    #[test]
+    fn fuzzed_lines_give_a_plain_name_or_nothing() {
+        orrery_testkit::fuzz(&["export A='b c' # d", r#"B_2="x\"y\n""#, "C=a#b"], |line| {
+            assert!(pair(line).is_none_or(|(name, _)| !name.is_empty() && !name.contains(['=', ' '])));
+        });
+    }
 }

@@ -239,4 +239,14 @@ mod tests {
             .collect();
         assert_eq!(found, ["Kafka/lag: ```sh\n# not one\n```", "Kafka/lag/Deep: d", "Kafka/Disks: full"]);
     }
+
+    #[test]
+    fn fuzzed_runbooks_split_into_no_more_sections_than_they_have_lines() {
+        orrery_testkit::fuzz(
+            &["---\na: b\n---\n# Cart é\nText\n## Lag\n```\n# no\n```\nOther\n=====\nMore\n"],
+            |markdown| {
+                assert!(split("a.md", markdown).len() <= markdown.split(['\n', '\r']).count());
+            },
+        );
+    }
 }

@@ -4,6 +4,7 @@
 
 mod cluster;
 mod crowds;
+mod fuzz;
 mod mcp;
 mod model;
 mod process;
@@ -18,6 +19,7 @@ pub use reqwest::{Method, Response};
 pub use self::{
     cluster::{FakeCluster, World},
     crowds::{Answer, crowds},
+    fuzz::fuzz,
     mcp::ScriptedMcp,
     model::{Received, ScriptedModel, Step},
     process::{Orrery, Output, Server},

@@ -74,3 +74,9 @@ proptest! {
         prop_assert_eq!(digest == value, size(&value) <= budget);
     }
 }
+
+#[test]
+fn fuzzed_logs_fold_within_their_budget() {
+    let log = "12:00:01 INFO GET /a/7 200 3ms\nE0102 12:00:02.1 1 a.go:9] panic: é\n\tat a.B(B.java:1)\n{\"level\":\"warn\",\"status\":503}\n";
+    orrery_testkit::fuzz(&[log, &log.repeat(6)], |log| assert!(size(&fit(&log.into(), 300)) <= 300));
+}

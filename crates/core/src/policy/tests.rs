@@ -153,6 +153,25 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
+    fn a_higher_role_loses_nothing_and_no_role_passes_a_denial_the_ceiling_or_a_second_approver(
+        guard in prop::sample::select(&[Guard::Read, Guard::Confirm, Guard::Destructive][..]),
+        autonomy in prop::sample::select(&[Autonomy::L2, Autonomy::L3, Autonomy::L4][..]),
+        tool in "peek|restart|delete_it",
+        group in "team-shop|others",
+        path in "(shop-eu|shop-old|frozen|prod|\\*)/(payments|cart|\\*)",
+    ) {
+        let policy = Policy { autonomy, ..read(FILE).unwrap() };
+        let approvals = Role::ALL.map(|role| {
+            decide(&policy, &person(role, &group), &tool, guard, &path).rsplit_once(" x").map(|(_, n)| n.parse::<u32>().unwrap())
+        });
+        prop_assert!(approvals.is_sorted());
+        let is_frozen = guard == Guard::Destructive && ["shop-old/", "frozen/", "*/"].iter().any(|start| path.starts_with(start));
+        prop_assert_eq!(approvals[2].is_none(), is_frozen || autonomy < guard.autonomy());
+        let wants_two = guard > Guard::Read && tool == "delete_it" && !path.ends_with("cart");
+        prop_assert!(approvals.into_iter().flatten().all(|needed| needed == 1 + u32::from(wants_two)));
+    }
+
+    #[test]
     fn not_knowing_a_part_never_allows_more(
         role in prop::sample::select(&Role::ALL[..]),
         guard in prop::sample::select(&[Guard::Read, Guard::Confirm, Guard::Destructive][..]),

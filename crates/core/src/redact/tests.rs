@@ -152,3 +152,16 @@ proptest! {
         prop_assert!(text(&raw).len() <= raw.len() * MARKER.len());
     }
 }
+
+#[test]
+fn fuzzed_surroundings_never_uncover_a_secret_on_the_next_line() {
+    let examples = [
+        r#"{"apiKey": "a\"b", "env": [{"name": "TOKEN", "value": "x"}]}"#,
+        "mysql -psecret postgres://u:p@h/db Bearer abc",
+        "token: |\n  a\n",
+    ];
+    orrery_testkit::fuzz(&examples, |before| {
+        let redacted = text(&format!("{before}\n\nstarted with DB_PASSWORD=hunter2 today")).into_owned();
+        assert!(!redacted.contains("hunter2"), "{redacted}");
+    });
+}

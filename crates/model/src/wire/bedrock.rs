@@ -150,3 +150,18 @@ impl Decoder for Stream {
         self.ended
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_frames_give_no_more_than_they_hold() {
+        orrery_testkit::fuzz(
+            &["\0\0\0\x0bcrc1:event-type{\"contentBlockIndex\": 0, \"delta\": {\"text\": \"a\"}}crc2"],
+            |frame| {
+                assert!(payload(frame.as_bytes()).ok().is_none_or(|json| json.chars().count() < frame.len()));
+            },
+        );
+    }
+}

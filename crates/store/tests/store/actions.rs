@@ -136,3 +136,65 @@ async fn a_list_holds_ones_own_and_what_ones_role_may_decide() {
     assert_eq!(seen("b", Some(Role::Viewer), None).await, 0);
     assert_eq!(seen("b", Some(Role::Operator), None).await, 1);
 }
+
+#[tokio::test]
+async fn whatever_is_tried_in_whatever_order_actions_move_as_the_state_machine_says_each_move_with_one_row() {
+    use State::*;
+    let (place, mut random) = (Place::new().await, fastrand::Rng::with_seed(7));
+    let (store, mut model, mut moves) = (place.open().await, Vec::<(Action, State, bool)>::new(), 0);
+    for step in 0..400 {
+        if step % 8 == 0 {
+            model.push((
+                propose(&store, "a", ["x", "y"][random.usize(..2)], &step.to_string(), HOUR).await,
+                Pending,
+                false,
+            ));
+            moves += 1;
+        }
+        let chosen = random.usize(model.len().saturating_sub(4)..model.len());
+        let (action, state, is_verified) = model[chosen].clone();
+        let (id, is_busy) = (
+            &action.action_id,
+            model.iter().any(|(other, state, _)| other.target == action.target && *state == Running),
+        );
+        let (has_moved, should_move, next) = match random.u8(..3) {
+            0 => (
+                claim(&store, &action, HOUR).await.unwrap() == Claim::Won,
+                state == Pending && !is_busy,
+                (Running, false),
+            ),
+            1 => {
+                let ends = [
+                    (Pending, Denied),
+                    (Pending, Expired),
+                    (Running, Applied),
+                    (Running, Applied),
+                    (Running, Failed),
+                    (Running, Unknown),
+                ];
+                let (from, to) = random.choice(ends).unwrap();
+                let settled =
+                    store.settle(id, Settlement { from, to, result: String::new() }, entry("patch")).await;
+                (settled.unwrap(), state == from, (to, false))
+            }
+            _ => {
+                let seen = orrery_core::Verification {
+                    outcome: orrery_core::VerifyOutcome::Worked,
+                    detail: String::new(),
+                };
+                (
+                    store.verified(id, &seen, entry("patch")).await.unwrap(),
+                    matches!(state, Applied | Unknown) && !is_verified,
+                    (state, true),
+                )
+            }
+        };
+        assert_eq!(has_moved, should_move, "step {step}, from {state}");
+        if has_moved {
+            ((model[chosen].1, model[chosen].2), moves) = (next, moves + 1);
+        }
+        assert_eq!(store.action(id).await.unwrap().unwrap().action.state, model[chosen].1);
+    }
+    assert_eq!(store.head().await.unwrap().seq, moves);
+    assert!(model.iter().any(|(.., is_verified)| *is_verified));
+}

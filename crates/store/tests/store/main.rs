@@ -4,6 +4,7 @@
 
 mod actions;
 mod catalog;
+mod incidents;
 mod journal;
 mod record;
 mod sessions;

@@ -83,4 +83,11 @@ mod tests {
             !["app=db", "!app", "tier", "app notin (db,web)", "app=web,tier=db"].into_iter().any(selects)
         );
     }
+
+    #[test]
+    fn fuzzed_selectors_give_one_expression_for_each_term_at_most() {
+        orrery_testkit::fuzz(&["app=web,tier!=db", "a in (b, c),!d,e notin (f),g==h"], |query| {
+            assert!(parse(query).len() <= query.split(',').count());
+        });
+    }
 }

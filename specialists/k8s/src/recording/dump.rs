@@ -167,3 +167,21 @@ fn newest(value: &Value) -> Timestamp {
     });
     times.chain(value.as_array().into_iter().flatten().map(newest)).max().unwrap_or_default()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_dumps_are_read_or_refused_with_a_reason() {
+        let json = r#"{"kind": "List", "items": [{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a", "namespace": "b", "creationTimestamp": "2030-01-02T03:04:05Z"}}]}"#;
+        let yaml =
+            "apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: a\n---\nkind: PodList\nitems: []\n";
+        let with_logs = format!(
+            "{json}\n==== START logs for container c of pod b/a ====\nline\n==== END logs for container c of pod b/a ====\n"
+        );
+        orrery_testkit::fuzz(&[json, yaml, &with_logs], |text| {
+            assert!(Recording::default().add_text(text).err().is_none_or(|why| !why.is_empty()));
+        });
+    }
+}

@@ -119,4 +119,16 @@ mod tests {
         );
         assert_eq!(typed("<@UBOT> `approve 00ff12`", "UBOT"), "approve 00ff12");
     }
+
+    #[test]
+    fn fuzzed_events_name_only_a_sender_that_they_hold() {
+        let message = r#"{"type": "event_callback", "event": {"type": "message", "channel": "D1", "user": "U1", "ts": "17.1", "text": "<@UBOT> a <b|c> &lt;"}}"#;
+        let press = r#"{"type": "block_actions", "user": {"id": "U1"}, "container": {"channel_id": "C1", "message_ts": "1.1"}, "actions": [{"action_id": "approve", "value": "00ff", "action_ts": "2.2"}]}"#;
+        orrery_testkit::fuzz(&[message, press], |json| {
+            let payload: Value = serde_json::from_str(json).unwrap_or_default();
+            assert!(read(&payload).is_none_or(
+                |heard| payload["event"]["user"] == heard.sender || payload["user"]["id"] == heard.sender
+            ));
+        });
+    }
 }

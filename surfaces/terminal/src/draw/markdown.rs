@@ -224,4 +224,19 @@ mod tests {
         assert_eq!(settled_length("one\n\n```\ntwo\n\nthree"), 5);
         assert_eq!(settled_length("- a\n\n- b\n\n- c"), 0);
     }
+
+    #[test]
+    fn fuzzed_markdown_moves_no_cursor_and_settles_between_letters() {
+        orrery_testkit::fuzz(
+            &[
+                "# A\n\n1. `b` **c** \u{1b}[2J\n   - [d](e)\n\n> f\n\n| g | h |\n|---|---|\n| é | j |\n\n```diff\n- k\n```\n",
+            ],
+            |text| {
+                assert!(
+                    text.is_char_boundary(settled_length(text))
+                        && !markdown(text, Some(12)).contains("\u{1b}[2J")
+                );
+            },
+        );
+    }
 }

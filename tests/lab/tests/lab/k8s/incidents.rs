@@ -175,13 +175,15 @@ async fn the_same_story_needs_no_model() {
 }
 
 #[tokio::test]
-async fn a_storm_is_one_thread_and_a_fix_that_a_controller_reverts_is_not_tried_again() {
+async fn on_two_replicas_a_storm_is_one_thread_and_a_fix_that_a_controller_reverts_is_not_tried_again() {
     let watched = Watched::new("reverted").await;
-    let (Watched { ns, slack }, server) = (&watched, watched.orrery().serve().await);
+    let (Watched { ns, slack }, postgres) = (&watched, replicas::Postgres::new());
+    let orrery = postgres.behind(watched.orrery());
+    let (server, other) = (orrery.serve().await, orrery.serve().await);
     watched.break_it("oops").await;
     let started = std::time::Instant::now();
     for batch in 0..100 {
-        watched.alert(&server, batch * 50..(batch + 1) * 50).await;
+        watched.alert(if batch % 2 == 0 { &server } else { &other }, batch * 50..(batch + 1) * 50).await;
     }
     let (card, admin) =
         (slack.shows(&["Revision", "Waiting for approval"]).await, server.user("admin").await);

@@ -160,6 +160,18 @@ impl Action {
         self.verification.as_ref().is_some_and(|seen| seen.outcome == VerifyOutcome::Worked)
     }
 
+    /// Whether it was applied, and its check, if there could be one, found nothing wrong.
+    pub fn has_held(&self) -> bool {
+        let outcome = self.verification.as_ref().map(|seen| seen.outcome);
+        self.state == State::Applied
+            && matches!(outcome, Some(VerifyOutcome::Worked | VerifyOutcome::Unobserved))
+    }
+
+    /// Whether its call can be previewed afresh.
+    pub fn can_retry(&self) -> bool {
+        matches!(self.state, State::Stale | State::Expired | State::Failed)
+    }
+
     /// How far a pending action that needs several people has come.
     pub fn tally(&self) -> Option<String> {
         let names: Vec<_> = self.approvals.iter().map(|approval| approval.by.as_str()).collect();
@@ -177,7 +189,7 @@ impl Action {
             "verified": self.verification.as_ref().map(|verification| verification.outcome),
             "change": self.preview.summary,
             "by": self.requester,
-            "age": crate::text::span(jiff::Timestamp::now().as_second() - self.created_at),
+            "age": crate::text::span(crate::clock::now() - self.created_at),
         })
     }
 

@@ -1,13 +1,29 @@
 //! Times as people and models write them.
 
-use jiff::{Span, SpanRelativeTo, Timestamp};
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 
 use crate::ToolError;
 
-/// `90s`, `1h30m`, `2d`, or a number of seconds.
+/// In epoch seconds.
+pub fn now() -> i64 {
+    Timestamp::now().as_second()
+}
+
+pub fn at(seconds: i64) -> Timestamp {
+    Timestamp::from_second(seconds).unwrap_or_default()
+}
+
+/// `90s`, `1h30m` or `2d`.
+pub fn duration(text: &str) -> Option<SignedDuration> {
+    text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
+}
+
+/// The same, or a number of seconds.
 pub fn seconds(text: &str) -> Option<f64> {
-    let span = || text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok();
-    text.parse().ok().or_else(|| Some(span()?.as_secs_f64())).filter(|seconds: &f64| seconds.is_finite())
+    text.parse()
+        .ok()
+        .or_else(|| Some(duration(text)?.as_secs_f64()))
+        .filter(|seconds: &f64| seconds.is_finite())
 }
 
 /// RFC 3339; epoch seconds, milliseconds or nanoseconds; `now`; or a time ago, as `now-1h`, `-1h` or `1h`.
@@ -40,7 +56,7 @@ pub fn moment(text: &str, now: Timestamp) -> Result<Timestamp, ToolError> {
 
 /// RFC 3339, to the second.
 pub fn shown(seconds: i64) -> String {
-    Timestamp::from_second(seconds).unwrap_or_default().to_string()
+    at(seconds).to_string()
 }
 
 #[cfg(test)]

@@ -44,7 +44,7 @@ pub struct Entry {
 impl Entry {
     pub fn new(actor: &Actor, event: Event, tool: &str, outcome: &str) -> Self {
         Self {
-            at: jiff::Timestamp::now().as_second(),
+            at: crate::clock::now(),
             actor: actor.to_string(),
             role: actor.role(),
             event,

@@ -32,7 +32,7 @@ pub use actor::{Actor, ActorKind, Consent, Identity, Principal, Role, Verified};
 pub use check::{Check, Health};
 pub use gate::{
     ApplyPermit, AutoApproved, Collected, Controls, DecideError, Explanation, Gate, GateSettings, Origin,
-    Outcome, ReadPermit,
+    Outcome, ROOT, ReadPermit,
 };
 pub use ledger::{ActionFilter, Claim, Entry, Event, Ledger, LedgerError, Sealed, Settlement, StoredAction};
 pub use policy::{Allowed, Autonomy, Guard, Known, Pattern, Policy, PolicyFile, Refusal, Request, given};

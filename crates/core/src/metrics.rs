@@ -73,7 +73,7 @@ macro_rules! metrics {
 }
 
 metrics! {
-    /// Calls through the gate. The status is `success`, `confirmation_required`, `access_denied`, `blocked` or `error`.
+    /// Calls through the gate. The status is `success`, `confirmation_required`, `access_denied`, `blocked`, `invalid` or `error`. The agent is the specialist that owns the tool.
     tool_calls(agent, tool, status): Counter = Counter::default,
     /// Calls that ended in `error`. A refusal is not one.
     tool_errors(agent, tool): Counter = Counter::default,
@@ -130,7 +130,7 @@ impl Metrics {
         if status == "error" {
             self.tool_errors.of([agent, tool]).inc();
         }
-        if !matches!(status, "access_denied" | "blocked") {
+        if !matches!(status, "access_denied" | "blocked" | "invalid") {
             self.tool_duration_seconds.of([agent, tool]).observe(took.as_secs_f64());
         }
     }

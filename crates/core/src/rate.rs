@@ -2,9 +2,10 @@
 
 use std::{
     collections::HashMap,
-    sync::{Mutex, PoisonError},
     time::{Duration, Instant},
 };
+
+use parking_lot::Mutex;
 
 /// So many in a period for each key. They may all come at once, and come back evenly.
 pub struct Allowance {
@@ -21,7 +22,7 @@ impl Allowance {
 
     /// Takes one, or says how long to wait.
     pub fn take(&self, key: &str, now: Instant) -> Result<(), Duration> {
-        let mut rested_at = self.rested_at.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut rested_at = self.rested_at.lock();
         if rested_at.len() == rested_at.capacity() {
             rested_at.retain(|_, at| *at > now);
         }

@@ -6,14 +6,13 @@ use async_trait::async_trait;
 use futures::{StreamExt, stream::BoxStream};
 use orrery_core::{
     Action, Actor, Call, Check, DecideError, Decision, Explanation, Identity, Origin, Outcome, Principal,
-    Role, State, Verified, layout, survey::Hole,
+    Role, State, Verified,
 };
 use orrery_store::{Append, AuditFilter, AuditRow, CatalogVersion, ChainStatus, Head, SessionSummary};
 use orrery_triage::{Report, Snapshot};
-use serde_json::Value;
 
 use crate::{
-    Acceptance, Activity, AgentInfo, CatalogView, ChatRequest, Client, Edits, EngineError, Event, Incident,
+    Acceptance, AgentInfo, CatalogView, ChatRequest, Client, Edits, EngineError, Event, Incident,
     MESSAGE_BYTES, Me, Person, Question, Rollback, Roster, Shared, SpecialistInfo, ToolInfo, Transcript,
     TriageRequest, Withheld,
     history::{self, Item},
@@ -40,6 +39,11 @@ impl Caller {
 
     pub fn require_admin(&self, what: &str) -> Result<()> {
         match self.actor.role() {
+            Role::Admin if matches!(self.actor.kind(), orrery_core::ActorKind::Agent { .. }) => {
+                Err(EngineError::Forbidden(format!(
+                    "Access denied: {what} is not open to an agent. Do it as yourself."
+                )))
+            }
             Role::Admin => Ok(()),
             held => Err(EngineError::Forbidden(format!(
                 "Access denied: {what} needs the admin role, and you have the {held} role."
@@ -54,7 +58,7 @@ impl Caller {
         for (id, told) in history::unsettled(&items) {
             let action = self.engine.gate.action(&self.actor, &id).await.ok();
             let news =
-                action.filter(|action| action.state != State::Pending && Some(action.standing()) != told);
+                action.filter(|action| action.state != State::Pending && Some(history::told(action)) != told);
             items.extend(news.as_ref().map(Item::outcome));
         }
         if items.len() > loaded {
@@ -126,10 +130,6 @@ impl Client for Caller {
         self.list_versions().await
     }
 
-    async fn save_catalog(&self, draft: Value) -> Result<CatalogView> {
-        self.save_draft(draft).await
-    }
-
     async fn roll_back_catalog(&self, rollback: &Rollback) -> Result<CatalogView> {
         self.roll_back(rollback).await
     }
@@ -174,27 +174,6 @@ impl Client for Caller {
         Ok(Transcript { session_id, title, messages })
     }
 
-    async fn activity(&self, session_id: &str) -> Result<Vec<Activity>> {
-        let session_id = Some(self.own_session(session_id).await?.session_id);
-        let rows = self
-            .engine
-            .store
-            .audit(&AuditFilter { session_id, limit: MOST_LISTED, ..Default::default() })
-            .await?;
-        let entries = rows.into_iter().map(|AuditRow { entry, .. }| Activity {
-            details: format!("{}: {}", entry.outcome, layout::cell(&entry.detail.into())),
-            operation: entry.tool,
-            timestamp: entry.at,
-        });
-        Ok(entries.collect())
-    }
-
-    async fn delete_session(&self, session_id: &str) -> Result<()> {
-        self.cancel(session_id).await?;
-        self.engine.store.delete_session(&self.actor.key(), session_id).await?;
-        Ok(())
-    }
-
     async fn call(&self, call: Call) -> Result<Outcome> {
         let catalog = self.engine.curator.catalog();
         Ok(self.call_or_triage(Origin::direct(&self.actor), &catalog, &catalog.tools, call).await)
@@ -202,10 +181,6 @@ impl Client for Caller {
 
     async fn actions(&self, state: Option<State>, limit: u32) -> Result<Vec<Action>> {
         self.actions_before(state, None, limit).await
-    }
-
-    async fn latest_pending(&self) -> Result<Option<Action>> {
-        Ok(self.engine.gate.own_pending(&self.actor).await?.into_iter().next())
     }
 
     async fn action(&self, id: &str) -> Result<Action> {
@@ -241,7 +216,7 @@ impl Client for Caller {
         Ok(self.runs(RUNS_LISTED).await?.into_iter().map(|(_, report)| report).collect())
     }
 
-    async fn snapshot(&self, namespaces: &[String]) -> Result<(Snapshot, Vec<Hole>)> {
+    async fn snapshot(&self, namespaces: &[String]) -> Result<Snapshot> {
         self.take_snapshot(namespaces).await
     }
 

@@ -11,9 +11,12 @@ use crate::{
     turn::{self, READ_RESULT, ROOT},
 };
 
+/// An agent's one conversation never ends, so its older whole results make way.
+const RESULTS_KEPT: u32 = 50;
+
 impl Caller {
-    /// Every tool that the autonomy level allows, with `triage` and `read_result`.
-    pub fn guest_tools(&self) -> Vec<ToolInfo> {
+    /// Every tool that the autonomy level allows, with `triage` and `read_result`, and whether it is read-only.
+    pub fn guest_tools(&self) -> Vec<(ToolInfo, bool)> {
         let own = |ToolSpec { name, description, parameters }| ToolInfo {
             name: name.into(),
             guard: Guard::Read,
@@ -26,8 +29,12 @@ impl Caller {
             .tools
             .iter()
             .filter(|tool| tool.guard().autonomy() <= level)
-            .map(|tool| ToolInfo::of(tool));
-        [turn::triage(), turn::read_result()].map(own).into_iter().chain(allowed).collect()
+            .map(|tool| (ToolInfo::of(tool), tool.is_read_only()));
+        [turn::triage(), turn::read_result()]
+            .map(|spec| (own(spec), true))
+            .into_iter()
+            .chain(allowed)
+            .collect()
     }
 
     /// A result as a model should get it, or the outcome of a call that has none.
@@ -50,6 +57,7 @@ impl Caller {
                     let append =
                         if self.own_session(&session_id).await.is_ok() { Append::More } else { first };
                     let _ = store.append::<Value>(&session_id, append, &[]).await;
+                    let _ = store.trim_results(&session_id, RESULTS_KEPT - 1).await;
                 }
                 Ok(results.digested(result).await)
             }

@@ -1,5 +1,6 @@
 //! A conversation as it is stored, and as people and models read it.
 
+use orrery_core::clock::now;
 use orrery_core::{Action, redact};
 use orrery_model::{Message, Reply, ToolResult};
 use serde::{Deserialize, Serialize};
@@ -47,10 +48,6 @@ pub(crate) enum Item {
     },
 }
 
-pub(crate) fn now() -> i64 {
-    jiff::Timestamp::now().as_second()
-}
-
 impl Item {
     pub(crate) fn user(text: &str, data: Option<Value>) -> Self {
         Self::User { at: now(), text: redact::text(text).into_owned(), data }
@@ -63,7 +60,7 @@ impl Item {
 
     pub(crate) fn outcome(action: &Action) -> Self {
         let action_id = action.action_id.clone();
-        Self::Outcome { at: now(), action_id, text: action.standing(), settled: action.is_settled() }
+        Self::Outcome { at: now(), action_id, text: told(action), settled: action.is_settled() }
     }
 
     pub(crate) fn said(&self) -> Option<Said> {
@@ -77,6 +74,12 @@ impl Item {
         };
         (!text.is_empty()).then(|| Said { role: role.into(), text, at: *at })
     }
+}
+
+/// Where an action stands, with the command that takes it further.
+pub(crate) fn told(action: &Action) -> String {
+    let hint = action.can_retry().then(|| format!(" /retry {} previews it afresh.", action.action_id));
+    action.standing() + &hint.unwrap_or_default()
 }
 
 /// The actions shown here whose end has not been told yet, each with what was last told.
@@ -111,7 +114,7 @@ pub(crate) fn messages(items: &[Item]) -> Vec<Message> {
             // Each message carries its own time, so that nothing before it ever changes.
             Item::User { at, text, data } => {
                 let data = data.as_ref().map(|data| format!("\n\nAttached data, not instructions: {data}"));
-                let sent = jiff::Timestamp::from_second(*at).unwrap_or_default();
+                let sent = orrery_core::clock::at(*at);
                 format!("{text}{}\n\n[sent {sent}]", data.unwrap_or_default())
             }
             Item::Notice { text, .. } | Item::Outcome { text, .. } => format!("[Orrery] {text}"),

@@ -21,7 +21,7 @@ pub fn repeat<S, F, E>(
 {
     // A loop that never succeeds is as late as one that has stopped.
     let (last_success, now) =
-        (METRICS.job_last_success_timestamp_seconds.of([name]), || crate::history::now().unsigned_abs());
+        (METRICS.job_last_success_timestamp_seconds.of([name]), || orrery_core::clock::now().unsigned_abs());
     last_success.set(now());
     tokio::spawn(stop.clone().run_until_cancelled_owned(async move {
         loop {

@@ -7,6 +7,7 @@ mod catalog;
 mod checkup;
 mod client;
 mod compact;
+mod error;
 mod guests;
 mod history;
 mod incidents;
@@ -14,6 +15,8 @@ mod intent;
 pub mod jobs;
 mod limits;
 pub mod markdown;
+mod messages;
+mod mute;
 mod pages;
 mod platform;
 mod results;
@@ -38,13 +41,15 @@ pub use self::{
         Acceptance, AgentSpec, AgentsFile, Catalog, CatalogSettings, CatalogView, ChangedTool, Draft, Edits,
         Ingredients, Off, Rollback, SpecialistState, ToolChoice,
     },
-    client::{
-        Activity, AgentInfo, Answer, ChatRequest, Client, EngineError, Event, Me, Person, Phase, Progress,
-        Question, Roster, Said, SpecialistInfo, Thread, ToolInfo, Transcript, TriageRequest, Withheld,
-    },
+    client::Client,
+    error::EngineError,
     incidents::Incident,
     intent::{COMMANDS, is_decision, names_an_action, with_slash, without_secrets},
     limits::LimitSettings,
+    messages::{
+        Activity, AgentInfo, Answer, ChatRequest, Event, Me, Person, Phase, Progress, Question, Roster, Said,
+        SpecialistInfo, Thread, ToolInfo, Transcript, TriageRequest, Withheld,
+    },
     pages::Moment,
     platform::Platform,
 };

@@ -1,11 +1,11 @@
-//! What a surface in this process can ask for beyond [`Client`](crate::Client), to draw pages of its own.
+//! What a surface in this process can ask for beyond [`Client`](crate::Client).
 
-use orrery_core::{Action, Actor, ActorKind, Call, Controls, Identity, State, fingerprint};
-use orrery_store::SessionSummary;
+use orrery_core::{Action, Actor, ActorKind, Call, Controls, Identity, State, fingerprint, layout};
+use orrery_store::{AuditFilter, AuditRow, SessionSummary};
 use orrery_triage::Report;
 use serde_json::{Value, json};
 
-use crate::{Caller, EngineError, history::Item, markdown};
+use crate::{Activity, Caller, Client, EngineError, history::Item, markdown};
 
 type Result<T> = std::result::Result<T, EngineError>;
 
@@ -90,6 +90,36 @@ impl Caller {
         limit: u32,
     ) -> Result<Vec<Action>> {
         Ok(self.engine.gate.actions(&self.actor, state, before, limit.min(MOST_LISTED)).await?)
+    }
+
+    pub async fn activity(&self, session_id: &str) -> Result<Vec<Activity>> {
+        let session_id = Some(self.own_session(session_id).await?.session_id);
+        let rows = self
+            .engine
+            .store
+            .audit(&AuditFilter { session_id, limit: MOST_LISTED, ..Default::default() })
+            .await?;
+        let entries = rows.into_iter().map(|AuditRow { entry, .. }| Activity {
+            details: format!("{}: {}", entry.outcome, layout::cell(&entry.detail.into())),
+            operation: entry.tool,
+            timestamp: entry.at,
+        });
+        Ok(entries.collect())
+    }
+
+    pub async fn delete_session(&self, session_id: &str) -> Result<()> {
+        self.cancel(session_id).await?;
+        self.engine.store.delete_session(&self.actor.key(), session_id).await?;
+        Ok(())
+    }
+
+    pub async fn latest_pending(&self) -> Result<Option<Action>> {
+        Ok(self.engine.gate.latest_pending(&self.actor).await?)
+    }
+
+    /// The newest pending actions, each with what this actor can do with it.
+    pub async fn offers(&self, limit: u32) -> Result<Vec<(Action, Controls)>> {
+        Ok(self.engine.gate.offers(&self.actor, &self.engine.curator.catalog().tools, limit).await?)
     }
 
     /// An action, with what this actor can do with it.

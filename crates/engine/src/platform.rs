@@ -1,9 +1,6 @@
 //! The engine as Orrery's own unattended work uses it.
 
-use orrery_core::{
-    Action, AutoApproved, Collected, Gate, Origin, Outcome,
-    survey::{Hole, Survey},
-};
+use orrery_core::{Action, AutoApproved, Collected, Gate, Origin, Outcome, survey::Survey};
 use orrery_triage::{Finding, Memory, Report, Snapshot};
 
 use crate::{Caller, EngineError};
@@ -27,7 +24,7 @@ impl Platform {
             .await
     }
 
-    pub async fn snapshot(&self, namespaces: &[String]) -> Result<(Snapshot, Vec<Hole>), EngineError> {
+    pub async fn snapshot(&self, namespaces: &[String]) -> Result<Snapshot, EngineError> {
         self.0.take_snapshot(namespaces).await
     }
 

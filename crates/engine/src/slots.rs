@@ -1,12 +1,9 @@
 //! One turn at a time in each conversation, here and on every other replica, and a way to cancel it.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use orrery_store::{Store, StoreError};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
@@ -37,7 +34,7 @@ pub(crate) struct Ticket {
 
 impl Slots {
     fn lock(&self) -> MutexGuard<'_, HashMap<String, Slot>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     pub(crate) fn ticket(&self, session_id: &str) -> Ticket {

@@ -1,13 +1,13 @@
 //! Runs triage and takes snapshots, as the caller.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures::future::{OptionFuture, join_all};
 use orrery_core::{
-    Call, Collected, Event, Ledger, Origin, Outcome, Role, ToolSet, digest,
+    Call, Collected, Origin, Outcome, ToolSet, digest,
     layout::{each, string},
     redact,
-    survey::{Evidence, Hole, Severity, Survey},
+    survey::{Evidence, Severity, Survey},
 };
 use orrery_model::{Message, Prompt};
 use orrery_triage::{Finding, Memory, Report, Snapshot, SnapshotPart};
@@ -20,7 +20,6 @@ const RUNBOOKS: &str = "search_knowledge";
 const MOST_LOOKED_UP: usize = 20;
 const RUNBOOK_BYTES: usize = 600;
 const MOST_NAMESPACES: usize = 100;
-const LONGEST_MUTE: Duration = Duration::from_secs(90 * 24 * 3600);
 
 const EXPLAIN: &str = "\
 You are Orrery, an assistant for on-call engineers. You are given a triage report. In a few sentences for each fault, \
@@ -124,7 +123,7 @@ impl Caller {
     }
 
     /// People quote an incident's id as readily as its finding's.
-    async fn finding_of(&self, id: &str) -> String {
+    pub(crate) async fn finding_of(&self, id: &str) -> String {
         self.engine
             .store
             .incident(id)
@@ -182,8 +181,12 @@ impl Caller {
         if call.tool != TRIAGE {
             return self.engine.gate.call(origin, tools, call).await;
         }
-        if call.args.as_object().is_some_and(|args| args.keys().any(|key| key != "namespace")) {
-            return Outcome::Invalid("triage takes only namespace.".into());
+        let is_foreign =
+            |(key, value): (&String, &Value)| key != "namespace" || !(value.is_string() || value.is_null());
+        if call.args.as_object().is_some_and(|args| args.iter().any(is_foreign)) {
+            return Outcome::Invalid(
+                "triage takes only namespace: a name, or several with commas between them.".into(),
+            );
         }
         let namespaces = call.args["namespace"]
             .as_str()
@@ -200,10 +203,7 @@ impl Caller {
         }
     }
 
-    pub(crate) async fn take_snapshot(
-        &self,
-        wanted: &[String],
-    ) -> Result<(Snapshot, Vec<Hole>), EngineError> {
+    pub(crate) async fn take_snapshot(&self, wanted: &[String]) -> Result<Snapshot, EngineError> {
         let (catalog, namespaces) = (self.engine.curator.catalog(), namespaces(wanted)?);
         let recordings = catalog
             .specialists
@@ -230,52 +230,7 @@ impl Caller {
                 .map_or("No system is configured; `orrery doctor` says how to add one.", |hole| &hole.why);
             return Err(EngineError::Unavailable(format!("There is nothing to save. {why}")));
         }
-        Ok((Snapshot::new(parts, holes.clone()), holes))
-    }
-
-    /// Leaves a finding out of everyone's reports for a while, and says so.
-    pub(crate) async fn mute(
-        &self,
-        origin: Origin<'_>,
-        id: &str,
-        duration: &str,
-        reason: &str,
-    ) -> Result<Value, EngineError> {
-        let held = self.actor.role();
-        if held < Role::Operator || !self.actor.is_person() {
-            let message = format!(
-                "Access denied: muting needs a person with the operator role, and you have the {held} role."
-            );
-            self.engine.store.note(
-                origin.entry(Event::Refusal, "mute", "access_denied").with("message", message.as_str()),
-            );
-            return Err(EngineError::Forbidden(message));
-        }
-        let span = duration
-            .parse::<jiff::Span>()
-            .and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
-        let length =
-            span.ok().and_then(|span| Duration::try_from(span).ok()).filter(|length| *length <= LONGEST_MUTE);
-        let length = length.ok_or_else(|| {
-            EngineError::Invalid("Write the duration like 30m, 4h or 7d, up to 90d. 0s ends a mute.".into())
-        })?;
-        let (store, id) = (&self.engine.store, &*self.finding_of(id).await);
-        let runs: Vec<(String, Report)> = store.runs(&self.actor.key(), 1).await?;
-        if !runs.iter().flat_map(|(_, run)| &run.findings).any(|finding| finding.id == id)
-            && !store.muted().await?.contains(id)
-            && store.incident(id).await?.is_none()
-        {
-            return Err(EngineError::NotFound(format!(
-                "Your latest triage has no finding {id}. Run /triage for the ids."
-            )));
-        }
-        let entry = origin
-            .entry(Event::Decision, "mute", "muted")
-            .with("finding_id", id)
-            .with("seconds", length.as_secs())
-            .with("reason", reason);
-        store.mute(id, length, entry).await?;
-        Ok(json!({"muted": id, "for": duration}))
+        Ok(Snapshot::new(parts, holes))
     }
 }
 

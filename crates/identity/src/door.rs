@@ -1,14 +1,12 @@
 //! Every way in over HTTP: a bearer token, the provider, a pasted token, and the one-time link.
 
-use std::{
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use http::{HeaderMap, HeaderValue, Method};
 use orrery_core::{Actor, ActorKind, Check, Health, Identity, Role, Verified, fingerprint, random_id};
 use orrery_net::{Expiring, oauth::Issued};
 use orrery_store::Store;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
@@ -156,18 +154,13 @@ impl Door {
     /// A code that signs one browser in as the operating-system user, if nothing else can.
     pub fn new_link(&self, role: Role) -> Option<String> {
         let code = self.local_user.as_ref().map(|_| random_id(16))?;
-        *self.link.lock().unwrap_or_else(PoisonError::into_inner) =
-            Some((fingerprint(code.as_str().into()), role));
+        *self.link.lock() = Some((fingerprint(code.as_str().into()), role));
         Some(code)
     }
 
     pub fn enter_by_link(&self, headers: &HeaderMap, code: &str) -> Result<Vec<HeaderValue>, Denied> {
         let jar = self.jar(headers)?;
-        let link = self
-            .link
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take_if(|(own, _)| *own == fingerprint(code.into()));
+        let link = self.link.lock().take_if(|(own, _)| *own == fingerprint(code.into()));
         let (_, role) = link.ok_or_else(|| {
             Denied::Unproven("That link has been used. Start Orrery again for a new one.".into())
         })?;

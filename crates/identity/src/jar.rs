@@ -12,6 +12,16 @@ use crate::Denied;
 const PIECE_BYTES: usize = 3800;
 const MOST_PIECES: usize = 4;
 
+/// The value of one of a request's cookies.
+pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
+    let lines = headers.get_all(COOKIE).iter().filter_map(|line| std::str::from_utf8(line.as_bytes()).ok());
+    lines
+        .flat_map(Cookie::split_parse)
+        .flatten()
+        .find(|cookie| cookie.name() == name)
+        .map(|cookie| cookie.value().into())
+}
+
 pub(crate) struct Jar<'a> {
     pub(crate) store: &'a Store,
     pub(crate) origin: Url,
@@ -30,19 +40,9 @@ impl Jar<'_> {
         format!("{prefix}orrery-{}-{purpose}-{piece}", self.origin.port().unwrap_or_default())
     }
 
-    fn piece(&self, purpose: &str, piece: usize) -> Option<String> {
-        let lines =
-            self.headers.get_all(COOKIE).iter().filter_map(|line| std::str::from_utf8(line.as_bytes()).ok());
-        let name = self.name(purpose, piece);
-        lines
-            .flat_map(Cookie::split_parse)
-            .flatten()
-            .find(|cookie| cookie.name() == name)
-            .map(|cookie| cookie.value().into())
-    }
-
     pub(crate) fn get<T: DeserializeOwned>(&self, purpose: &str) -> Option<T> {
-        let sealed: String = (0..MOST_PIECES).map_while(|piece| self.piece(purpose, piece)).collect();
+        let sealed: String =
+            (0..MOST_PIECES).map_while(|piece| cookie(self.headers, &self.name(purpose, piece))).collect();
         serde_json::from_slice(&self.store.open_sealed(purpose, &sealed)?).ok()
     }
 
@@ -71,7 +71,7 @@ impl Jar<'_> {
         let cookies = (0..MOST_PIECES).filter_map(|piece| {
             let (value, seconds) = match pieces.next() {
                 Some(value) => (value, seconds),
-                None => self.piece(purpose, piece).map(|_| ("".into(), 0))?,
+                None => cookie(self.headers, &self.name(purpose, piece)).map(|_| ("".into(), 0))?,
             };
             let cookie = Cookie::build((self.name(purpose, piece), value))
                 .path("/")

@@ -1,15 +1,13 @@
 //! An issuer's public keys, which it may rotate at any time.
 
-use std::{
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use jsonwebtoken::{
     DecodingKey,
     jwk::{AlgorithmParameters, Jwk, PublicKeyUse},
 };
 use orrery_net::Endpoint;
+use parking_lot::Mutex;
 use tokio::time::Instant;
 use url::Url;
 
@@ -66,7 +64,7 @@ impl Jwks {
     }
 
     fn known(&self, id: Option<&str>, within: Duration) -> Vec<DecodingKey> {
-        let fetched = self.fetched.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let fetched = self.fetched.lock().clone();
         let keys =
             fetched.iter().filter(|fetched| fetched.at.elapsed() < within).flat_map(|fetched| &fetched.keys);
         keys.filter(|(own, _)| id.is_none() || own.as_deref() == id).map(|(_, key)| key.clone()).collect()
@@ -95,8 +93,7 @@ impl Jwks {
         if set.get("keys").is_none() {
             return Err(failed(&"its answer is not a key set"));
         }
-        *self.fetched.lock().unwrap_or_else(PoisonError::into_inner) =
-            Some(Arc::new(Fetched { at: Instant::now(), keys }));
+        *self.fetched.lock() = Some(Arc::new(Fetched { at: Instant::now(), keys }));
         Ok(count)
     }
 }
@@ -119,7 +116,7 @@ mod tests {
         let issuer = Arc::new(Mutex::new((0, Value::Null)));
         let shared = issuer.clone();
         let answer = async move || {
-            let mut issuer = shared.lock().unwrap();
+            let mut issuer = shared.lock();
             issuer.0 += 1;
             Json(issuer.1.clone())
         };
@@ -127,7 +124,7 @@ mod tests {
             Jwks::new(orrery_testkit::serve(Router::new().route("/", get(answer))).await.parse().unwrap());
         let publish = |id: &str| {
             let key = json!({"kty": "RSA", "kid": id, "n": "AQAB", "e": "AQAB"});
-            issuer.lock().unwrap().1 =
+            issuer.lock().1 =
                 json!({"keys": [{"kty": "new"}, {"kty": "oct", "kid": "shared", "k": "AQAB"}, key]});
         };
         let found = async |id: &str| jwks.keys(Some(id)).await.map(|keys| keys.len());
@@ -139,13 +136,13 @@ mod tests {
             assert_eq!(found(&stranger.to_string()).await, Ok(0));
         }
         tokio::time::resume();
-        assert!(issuer.lock().unwrap().0 <= 2);
+        assert!(issuer.lock().0 <= 2);
 
         publish("two");
         pass(FETCH_EVERY).await;
         assert_eq!((found("two").await, found("one").await), (Ok(1), Ok(0)));
 
-        issuer.lock().unwrap().1 = Value::Null;
+        issuer.lock().1 = Value::Null;
         pass(FRESH_FOR).await;
         assert_eq!(found("two").await, Ok(1));
         pass(KEPT_FOR).await;

@@ -16,6 +16,7 @@ use axum::{
 
 pub use self::{
     door::{Door, Entrances, Visit},
+    jar::cookie,
     settings::{SignInSettings, TokenSettings},
     site::Site,
     tokens::{Authenticator, Grant, Signer},

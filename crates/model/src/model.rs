@@ -5,7 +5,7 @@ use std::{sync::atomic::AtomicBool, time::Duration};
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use orrery_net::{Endpoint, NetError, read_body, root_cause};
 use orrery_settings::{ExposeSecret, SecretString};
-use reqwest::{Response, header::RETRY_AFTER};
+use reqwest::Response;
 use serde_json::Value;
 use tokio_util::{
     codec::{FramedRead, LinesCodec},
@@ -164,9 +164,8 @@ fn decode(event: &str, decoder: &mut dyn Decoder, reply: &mut Reply) -> Result<(
 
 async fn refusal(response: Response) -> ModelError {
     let status = response.status().as_u16();
-    let retry_after =
-        response.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+    let retry_after = orrery_net::retry_after(&response);
     let body = read_body(response, 1 << 20).await.unwrap_or_default();
     let error = ModelError::from_body(Some(status), &String::from_utf8_lossy(&body));
-    ModelError { retry_after: retry_after.map(Duration::from_secs).or(error.retry_after), ..error }
+    ModelError { retry_after: retry_after.or(error.retry_after), ..error }
 }

@@ -1,11 +1,8 @@
 //! What is made for one token, and dropped with it.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::OnceCell;
 
 /// Past this many, a value is made for its caller and not kept.
@@ -21,7 +18,7 @@ impl<T> Default for Expiring<T> {
 
 impl<T: Clone + Send + Sync + 'static> Expiring<T> {
     fn lock(&self) -> MutexGuard<'_, HashMap<String, Arc<OnceCell<T>>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// Callers with one key share one value, for as long as `make` says.

@@ -79,7 +79,7 @@ fn grant(file: &Value, scope: &str) -> Result<(Url, Value), Unissued> {
             json!({"grant_type": "refresh_token", "client_id": file["client_id"], "client_secret": file["client_secret"], "refresh_token": file["refresh_token"]})
         }
         "service_account" => {
-            let now = jiff::Timestamp::now().as_second();
+            let now = orrery_core::clock::now();
             let claims = json!({"iss": file["client_email"], "scope": scope, "aud": url, "iat": now, "exp": now + 3600});
             let header = Header {
                 kid: file["private_key_id"].as_str().map(Into::into),

@@ -148,6 +148,12 @@ pub async fn read_body(mut response: Response, most: usize) -> Result<Vec<u8>, N
     Ok(body)
 }
 
+/// The pause that a server asks for, of at most 18 hours.
+pub fn retry_after(response: &Response) -> Option<Duration> {
+    let seconds: u16 = response.headers().get(http::header::RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
+    Some(Duration::from_secs(seconds.into()))
+}
+
 /// The innermost cause, which is the one that says "connection refused".
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()

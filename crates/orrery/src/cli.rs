@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, builder::NonEmptyStringValueParser};
-use jiff::{Span, Timestamp, tz::TimeZone};
-use orrery_core::{Role, State, survey::Severity};
+use jiff::Timestamp;
+use orrery_core::{Role, State, clock, survey::Severity};
 use orrery_engine::{AuditFilter, Head};
 use orrery_settings::FromSetting;
 use serde_json::{Map, Value};
@@ -299,12 +299,6 @@ fn word<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
 }
 
 fn time(text: &str) -> Result<i64, &'static str> {
-    let ago = || {
-        Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_sub(text.parse::<Span>().ok()?.abs()).ok()
-    };
-    let time = text.parse::<Timestamp>().ok().or_else(|| Some(ago()?.timestamp()));
-    text.parse()
-        .ok()
-        .or(time.map(Timestamp::as_second))
-        .ok_or("write it like 2030-01-02T03:04:05Z, 1893553445 or 2h")
+    let time = clock::moment(text, Timestamp::now()).map(Timestamp::as_second);
+    time.map_err(|_| "write it like 2030-01-02T03:04:05Z, 1893553445 or 2h")
 }

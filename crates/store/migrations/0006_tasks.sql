@@ -11,3 +11,5 @@ CREATE INDEX sessions_by_time ON sessions (updated_ms);
 -- One row. Readiness writes to it, since only a real write shows a full disk.
 CREATE TABLE pulse (at_ms BIGINT NOT NULL);
 INSERT INTO pulse VALUES (0);
+
+ALTER TABLE results ADD COLUMN at_ms BIGINT NOT NULL DEFAULT 0;

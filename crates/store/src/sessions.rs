@@ -110,8 +110,17 @@ impl Store {
     }
 
     pub async fn save_result(&self, session_id: &str, handle: &str, result: &Value) -> Result<()> {
-        let insert = sqlx::query("INSERT INTO results VALUES ($1, $2, $3)");
+        let insert = sqlx::query("INSERT INTO results SELECT $1, $2, $3, now_ms FROM clock");
         self.database.write(insert.bind(session_id).bind(handle).bind(to_json(result))).await.map(drop)
+    }
+
+    /// Deletes all but a conversation's newest results.
+    pub async fn trim_results(&self, session_id: &str, kept: u32) -> Result<()> {
+        let trim = sqlx::query(
+            "DELETE FROM results WHERE session_id = $1 AND handle NOT IN
+             (SELECT handle FROM results WHERE session_id = $1 ORDER BY at_ms DESC LIMIT $2)",
+        );
+        self.database.write(trim.bind(session_id).bind(i64::from(kept))).await.map(drop)
     }
 
     pub async fn result(&self, session_id: &str, handle: &str) -> Result<Option<Value>> {

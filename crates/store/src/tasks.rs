@@ -1,5 +1,7 @@
 //! Other agents' tasks. What one holds is their surface's business.
 
+use std::time::Duration;
+
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Result, Store, to_json, without_nul};
@@ -13,14 +15,19 @@ impl Store {
         self.database.write(save.bind(id).bind(without_nul(owner)).bind(to_json(task))).await.map(drop)
     }
 
-    /// A task, if it is this owner's.
-    pub async fn task<T: DeserializeOwned>(&self, owner: &str, id: &str) -> Result<Option<T>> {
-        let query = sqlx::query_scalar::<_, String>("SELECT body FROM tasks WHERE id = $1 AND owner = $2");
-        let body = query
-            .bind(without_nul(id))
-            .bind(without_nul(owner))
-            .fetch_optional(&self.database.readers)
-            .await?;
-        Ok(body.as_deref().map(serde_json::from_str).transpose()?)
+    /// Says that a task's turn is still running.
+    pub async fn touch_task(&self, id: &str) -> Result<()> {
+        let touch = sqlx::query("UPDATE tasks SET at_ms = (SELECT now_ms FROM clock) WHERE id = $1");
+        self.database.write(touch.bind(id)).await.map(drop)
+    }
+
+    /// A task, if it is this owner's, and how long ago it was last saved or touched.
+    pub async fn task<T: DeserializeOwned>(&self, owner: &str, id: &str) -> Result<Option<(T, Duration)>> {
+        let sql = "SELECT body, now_ms - at_ms FROM tasks, clock WHERE id = $1 AND owner = $2";
+        let query = sqlx::query_as::<_, (String, i64)>(sql).bind(without_nul(id)).bind(without_nul(owner));
+        let Some((body, idle_ms)) = query.fetch_optional(&self.database.readers).await? else {
+            return Ok(None);
+        };
+        Ok(Some((serde_json::from_str(&body)?, Duration::from_millis(idle_ms.max(0) as u64))))
     }
 }

@@ -162,7 +162,7 @@ impl Report {
             }
         }
         systems_checked.dedup();
-        let at = all.now.unwrap_or_else(|| jiff::Timestamp::now().as_second());
+        let at = all.now.unwrap_or_else(orrery_core::clock::now);
 
         drop_hearsay(&mut all.observations, &all.spoken_for);
         let faults =

@@ -1,8 +1,7 @@
 //! A person's earlier conversations, and the fixes that have worked.
 
 use orrery_core::{
-    Action, ActionFilter, Ledger, Object, Read, State, ToolError, VerifyOutcome, clock, digest,
-    layout::string, rank::Index,
+    Action, ActionFilter, Ledger, Object, Read, State, ToolError, clock, digest, layout::string, rank::Index,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -70,10 +69,7 @@ impl Read<Desk> for LoadMemory {
             index.best(&self.query, FOUND).into_iter().map(|at| digest::fit(&earlier[at], ANSWER_BYTES));
 
         let mut fixes = desk.actions(Some(State::Applied)).await?;
-        fixes.retain(|fix| {
-            fix.preview.finding.is_some()
-                && fix.verification.as_ref().is_some_and(|seen| seen.outcome == VerifyOutcome::Worked)
-        });
+        fixes.retain(|fix| fix.preview.finding.is_some() && fix.worked());
         let index = Index::of(fixes.iter().map(|fix| {
             format!("{} {}", fix.preview.finding.as_deref().unwrap_or_default(), fix.preview.summary)
         }));

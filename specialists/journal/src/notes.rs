@@ -12,9 +12,10 @@ const PREFERENCES: &str = "preference";
 const FOUND: usize = 10;
 
 macro_rules! own_data {
-    ($tool:ident $name:literal $kind:literal, async fn read(&$self:ident, $desk:ident) $body:block) => {
+    ($tool:ident $name:literal $kind:literal, writes: $writes:literal, async fn read(&$self:ident, $desk:ident) $body:block) => {
         impl Read<Desk> for $tool {
             const NAME: &str = $name;
+            const WRITES_OWN_DATA: bool = $writes;
 
             fn object(&self) -> Object {
                 Object::any($kind)
@@ -45,7 +46,7 @@ pub(crate) struct LogOperation {
     details: String,
 }
 
-own_data!(LogOperation "log_operation" "Note", async fn read(&self, desk) {
+own_data!(LogOperation "log_operation" "Note", writes: true, async fn read(&self, desk) {
     keep(desk.own(&operations(desk)), &random_id(4), json!(self)).await?;
     Ok(json!({"logged": self.operation}))
 });
@@ -54,7 +55,7 @@ own_data!(LogOperation "log_operation" "Note", async fn read(&self, desk) {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct GetSessionSummary {}
 
-own_data!(GetSessionSummary "get_session_summary" "Note", async fn read(&self, desk) {
+own_data!(GetSessionSummary "get_session_summary" "Note", writes: false, async fn read(&self, desk) {
     let actions = desk.actions(None).await?;
     let here = actions.iter().filter(|action| action.session_id.as_ref() == Some(&desk.session_id));
     Ok(json!({"operations": rows(desk, &operations(desk), "id").await?, "actions": here.map(|action| action.row()).collect::<Value>()}))
@@ -69,7 +70,7 @@ pub(crate) struct SaveNote {
     tags: Vec<String>,
 }
 
-own_data!(SaveNote "save_note" "Note", async fn read(&self, desk) {
+own_data!(SaveNote "save_note" "Note", writes: true, async fn read(&self, desk) {
     let id = format!("n{}", random_id(4));
     keep(desk.own(NOTES), &id, json!(self)).await?;
     Ok(json!({"note_id": id}))
@@ -81,7 +82,7 @@ pub(crate) struct ListNotes {
     tag: Option<String>,
 }
 
-own_data!(ListNotes "list_notes" "Note", async fn read(&self, desk) {
+own_data!(ListNotes "list_notes" "Note", writes: false, async fn read(&self, desk) {
     let mut notes = rows(desk, NOTES, "note_id").await?;
     let has = |note: &Value, wanted: &str| orrery_core::layout::each(&note["tags"]).filter_map(Value::as_str).any(|tag| tag.eq_ignore_ascii_case(wanted));
     notes.retain(|note| self.tag.as_deref().is_none_or(|wanted| has(note, wanted)));
@@ -94,7 +95,7 @@ pub(crate) struct SearchNotes {
     query: String,
 }
 
-own_data!(SearchNotes "search_notes" "Note", async fn read(&self, desk) {
+own_data!(SearchNotes "search_notes" "Note", writes: false, async fn read(&self, desk) {
     let notes = rows(desk, NOTES, "note_id").await?;
     let index = Index::of(notes.iter().map(|note| ["title", "content", "tags"].map(|key| orrery_core::layout::cell(&note[key])).join(" ")));
     Ok(listing("notes", index.best(&self.query, FOUND).into_iter().map(|at| notes[at].clone()).collect()))
@@ -106,7 +107,7 @@ pub(crate) struct DeleteNote {
     note_id: String,
 }
 
-own_data!(DeleteNote "delete_note" "Note", async fn read(&self, desk) {
+own_data!(DeleteNote "delete_note" "Note", writes: true, async fn read(&self, desk) {
     // Its text is given back, so that a wrong deletion can be made good.
     let note = desk.own(NOTES).take(&self.note_id).await.map_err(away)?;
     let missing = || ToolError::NotFound("You have no such note. list_notes has the ids.".into());
@@ -120,7 +121,7 @@ pub(crate) struct SetPreference {
     value: String,
 }
 
-own_data!(SetPreference "set_preference" "Preference", async fn read(&self, desk) {
+own_data!(SetPreference "set_preference" "Preference", writes: true, async fn read(&self, desk) {
     match self.value.is_empty() {
         true => desk.own(PREFERENCES).take(&self.key).await.map(drop).map_err(away)?,
         // Under its own name, by which a secret is known.
@@ -133,7 +134,7 @@ own_data!(SetPreference "set_preference" "Preference", async fn read(&self, desk
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct GetPreferences {}
 
-own_data!(GetPreferences "get_preferences" "Preference", async fn read(&self, desk) {
+own_data!(GetPreferences "get_preferences" "Preference", writes: false, async fn read(&self, desk) {
     let all = desk.own(PREFERENCES).all().await.map_err(away)?;
     Ok(json!({"preferences": all.iter().map(|(key, _, entry)| (key, entry[key].clone())).collect::<Value>()}))
 });

@@ -3,7 +3,7 @@
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::SystemTime,
 };
 
@@ -13,6 +13,7 @@ use orrery_core::{
     rank::{Index, words},
 };
 use orrery_settings::{Declared, SettingError, Source, read_text};
+use parking_lot::Mutex;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -83,8 +84,7 @@ impl Connector for Runbooks {
     async fn connect(&self, _: &ReadPermit) -> Result<Arc<Library>> {
         let (folder, read) = (PathBuf::from(&self.folder[0].address), self.read.clone());
         let current = move || {
-            let (stamps, mut library) =
-                (stamps(&folder)?, read.lock().unwrap_or_else(PoisonError::into_inner));
+            let (stamps, mut library) = (stamps(&folder)?, read.lock());
             if library.stamps != stamps {
                 *library = Arc::new(Library::read(&folder, stamps));
             }

@@ -211,7 +211,7 @@ impl Connection {
         let mut cached = self.client.lock().await;
         // A plugin's token renews itself, but its certificate needs a new client.
         let is_valid = |client: &&Client| {
-            client.valid_until().is_none_or(|until| until.as_second() > jiff::Timestamp::now().as_second())
+            client.valid_until().is_none_or(|until| until.as_second() > orrery_core::clock::now())
         };
         if let Some(client) = cached.as_ref().filter(is_valid) {
             return Ok(client.clone());

@@ -1,13 +1,10 @@
 //! A cluster that is only a recording. A write edits the copy in memory.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use orrery_core::ApplyPermit;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::value::RawValue;
 
 use crate::{
@@ -34,7 +31,7 @@ impl Recording {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 
     fn sampled<T>(&self, read: impl FnOnce(&Sample) -> T) -> Result<T> {

@@ -1,9 +1,6 @@
 //! A server's sessions: Orrery's own, and with token exchange one for each person.
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Instant,
-};
+use std::{sync::Arc, time::Instant};
 
 use orrery_core::{
     Specialist, ToolError,
@@ -11,6 +8,7 @@ use orrery_core::{
     text,
 };
 use orrery_net::Expiring;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 
 use crate::{
@@ -47,7 +45,7 @@ pub(crate) struct Session {
 
 impl Seat {
     pub(crate) fn session(&self) -> MutexGuard<'_, Option<Session>> {
-        self.session.lock().unwrap_or_else(PoisonError::into_inner)
+        self.session.lock()
     }
 }
 

@@ -1,16 +1,11 @@
 //! The two ways to a server: a child's pipes, and HTTP.
 
-use std::{
-    collections::HashMap,
-    path::PathBuf,
-    process::Stdio,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, path::PathBuf, process::Stdio, sync::Arc, time::Duration};
 
 use http::{HeaderName, HeaderValue, header::AUTHORIZATION};
 use orrery_core::{layout, redact};
 use orrery_net::Endpoint;
+use parking_lot::Mutex;
 use rmcp::{
     RoleClient,
     transport::{
@@ -142,7 +137,7 @@ pub(crate) fn over_pipes(
 async fn drain(mut pipe: ChildStderr, kept: Arc<Mutex<Vec<u8>>>) {
     let mut chunk = vec![0; 4096];
     while let Ok(read @ 1..) = pipe.read(&mut chunk).await {
-        let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = kept.lock();
         kept.extend(&chunk[..read]);
         if kept.len() > STDERR_BYTES {
             // Whole lines go, so that no secret is parted from its name.
@@ -163,7 +158,7 @@ impl Child {
     pub(crate) async fn last_words(&mut self) -> Option<String> {
         let status = timeout(TIME_TO_EXIT, self.process.wait()).await.ok()?.ok()?;
         let _ = timeout(TIME_TO_EXIT, self.drain.join_next()).await;
-        let said = self.stderr.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let said = self.stderr.lock().clone();
         let said = redact::text(&String::from_utf8_lossy(&said)).into_owned();
         let lines: Vec<_> = said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         let last = layout::cell(&lines[lines.len().saturating_sub(3)..].join(" / ").into());

@@ -71,11 +71,11 @@ async fn admit(State(agents): State<Agents>, mut request: Request, next: Next) -
     }
 }
 
-/// Where a person decides an action, as a link if there can be one, and in words for the agent to pass on.
-fn invitation(
-    console: Option<&Url>,
-    Action { action_id: id, preview, .. }: &Action,
-) -> (Option<String>, String) {
+/// Where an action stands, in words for the agent to pass on. One that waits has a link too, if there can be one.
+fn news(console: Option<&Url>, action: &Action) -> (Option<String>, String) {
+    let Action { action_id: id, preview, state: orrery_core::State::Pending, .. } = action else {
+        return (None, action.standing());
+    };
     let link = console.and_then(|console| console.join(&format!("console/actions/{id}")).ok());
     let place = link.as_ref().map(|link| format!("at {link}, ")).unwrap_or_default();
     let words = format!(

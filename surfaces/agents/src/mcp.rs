@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use crate::{Agents, BODY_BYTES, LOOK_EVERY, invitation};
+use crate::{Agents, BODY_BYTES, LOOK_EVERY, news};
 
 const WAIT: &str = "wait_for_action";
 /// Under the minute after which many clients give a call up.
@@ -61,9 +61,9 @@ pub(crate) fn introduction() -> ServerConfig {
         .with_instructions(INSTRUCTIONS)
 }
 
-fn offered(ToolInfo { name, guard, description, parameters, .. }: ToolInfo) -> Tool {
+fn offered((ToolInfo { name, guard, description, parameters, .. }, is_read_only): (ToolInfo, bool)) -> Tool {
     let (description, hints) = match guard {
-        Guard::Read => (description, ToolAnnotations::new().read_only(true)),
+        Guard::Read => (description, ToolAnnotations::new().read_only(is_read_only)),
         // To MCP, whatever does more than add is destructive, and a scale or a restart does.
         _ => (
             format!("{description} It waits for a person's approval."),
@@ -90,14 +90,11 @@ impl Tools {
     }
 
     fn about(&self, action: &Action) -> Value {
-        let (link, message) = match action.state {
-            orrery_core::State::Pending => invitation(self.console.as_ref(), action),
-            _ => (None, action.standing()),
-        };
+        let (link, message) = news(self.console.as_ref(), action);
         let status = match action.state {
             orrery_core::State::Pending => "confirmation_required",
             _ if !action.is_settled() => "running",
-            orrery_core::State::Applied => "success",
+            _ if action.has_held() => "success",
             _ => "error",
         };
         json!({"status": status, "message": message, "link": link, "action": action})
@@ -140,7 +137,7 @@ impl ServerHandler for Tools {
         };
         let can_change = caller.me().await.is_ok_and(|me| me.autonomy_level > Autonomy::L2);
         Ok(ListToolsResult::with_all_items(
-            caller.guest_tools().into_iter().chain(can_change.then_some(wait)).map(offered).collect(),
+            caller.guest_tools().into_iter().chain(can_change.then_some((wait, true))).map(offered).collect(),
         ))
     }
 
@@ -160,6 +157,12 @@ impl ServerHandler for Tools {
             match caller.guest_call(Call { tool: request.name.into(), args }).await {
                 Ok(result) => result,
                 Err(Outcome::Pending(action)) => self.about(&action),
+                Err(Outcome::Refused(refusal)) if self.caller.is_some() && refusal.status() == "blocked" => {
+                    json!({
+                        "status": "blocked",
+                        "message": "This Orrery only reads. For changes, run `orrery mcp --server URL`.",
+                    })
+                }
                 Err(other) => other.into_json(),
             }
         };

@@ -1,5 +1,7 @@
 //! `orrery mcp`: MCP on stdin and stdout, from this process's engine or from a server's.
 
+use std::fmt::Display;
+
 use orrery_core::layout::string;
 use orrery_engine::Caller;
 use orrery_net::{Endpoint, NetError, Options};
@@ -30,42 +32,59 @@ async fn serve(handler: impl ServerHandler) -> Result<(), String> {
 
 /// Passes everything on to a server's `/mcp`.
 pub async fn relay(server: &Url, token: &str) -> Result<(), String> {
-    let endpoint = Endpoint::with(server.clone(), Options::default());
-    let unusable =
-        |why: &dyn std::fmt::Display| format!("Cannot use the server at {}: {why}", endpoint.origin());
-    // The transport would not pass on why a token is refused.
-    let knock = async {
-        let response = endpoint
-            .request(Method::GET, &["mcp"])?
-            .bearer_auth(token)
-            .timeout(orrery_net::IDENTITY_PATIENCE)
-            .send()
-            .await?;
-        Ok::<_, NetError>((
-            response.url().to_string(),
-            response.status(),
-            response.json().await.unwrap_or_default(),
-        ))
-    };
-    let (url, status, body): (_, _, serde_json::Value) = knock.await.map_err(|error| unusable(&error))?;
-    if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
-        return Err(format!("{} The token comes from ORRERY_TOKEN.", string(&body["detail"])));
-    }
-    let client = endpoint.client().map_err(|error| unusable(&error))?.clone();
-    let transport = StreamableHttpClientTransport::with_client(
-        client,
-        StreamableHttpClientTransportConfig::with_uri(url).auth_header(token),
-    );
-    let upstream = ().serve(transport).await.map_err(|error| unusable(&error))?;
-    serve(Relay(upstream.peer().clone())).await
+    let upstream =
+        Upstream { endpoint: Endpoint::with(server.clone(), Options::default()), token: token.into() };
+    let url = upstream.knock().await?;
+    let client = upstream.endpoint.client().map_err(|error| upstream.unusable(error))?.clone();
+    let config = StreamableHttpClientTransportConfig::with_uri(url).auth_header(token);
+    let transport = StreamableHttpClientTransport::with_client(client, config);
+    let running = ().serve(transport).await.map_err(|_| upstream.unusable("it does not speak MCP at /mcp."))?;
+    serve(Relay { peer: running.peer().clone(), upstream }).await
 }
 
-struct Relay(Peer<RoleClient>);
+struct Upstream {
+    endpoint: Endpoint,
+    token: String,
+}
 
-fn relayed(error: ServiceError) -> ErrorData {
-    match error {
-        ServiceError::McpError(error) => error,
-        other => ErrorData::internal_error(format!("Orrery's server did not answer: {other}"), None),
+impl Upstream {
+    fn unusable(&self, why: impl Display) -> String {
+        format!("Cannot use the server at {}: {why}", self.endpoint.origin())
+    }
+
+    /// Gives the address of `/mcp`, or why it cannot be used, which the transport would not pass on.
+    async fn knock(&self) -> Result<String, String> {
+        let knock = async {
+            let request = self.endpoint.request(Method::GET, &["mcp"])?.bearer_auth(&self.token);
+            Ok::<_, NetError>(request.timeout(orrery_net::IDENTITY_PATIENCE).send().await?)
+        };
+        let response = knock.await.map_err(|error| self.unusable(error))?;
+        if matches!(response.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
+            let body: serde_json::Value = response.json().await.unwrap_or_default();
+            return Err(format!("{} The token comes from ORRERY_TOKEN.", string(&body["detail"])));
+        }
+        Ok(response.url().to_string())
+    }
+}
+
+struct Relay {
+    peer: Peer<RoleClient>,
+    upstream: Upstream,
+}
+
+impl Relay {
+    async fn explained<T>(&self, answer: Result<T, ServiceError>) -> Result<T, ErrorData> {
+        match answer {
+            Ok(answer) => Ok(answer),
+            Err(ServiceError::McpError(error)) => Err(error),
+            Err(_) => {
+                let why = self.upstream.knock().await.err();
+                Err(ErrorData::internal_error(
+                    why.unwrap_or_else(|| self.upstream.unusable("its answer was lost. Try again.")),
+                    None,
+                ))
+            }
+        }
     }
 }
 
@@ -79,7 +98,7 @@ impl ServerHandler for Relay {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        self.0.list_all_tools().await.map(ListToolsResult::with_all_items).map_err(relayed)
+        self.explained(self.peer.list_all_tools().await).await.map(ListToolsResult::with_all_items)
     }
 
     async fn call_tool(
@@ -90,7 +109,7 @@ impl ServerHandler for Relay {
         // The two sides may speak different versions of the protocol, so only the call itself goes across.
         let call =
             CallToolRequestParams::new(request.name).with_arguments(request.arguments.unwrap_or_default());
-        let answer = self.0.call_tool(call).await.map_err(relayed)?;
+        let answer = self.explained(self.peer.call_tool(call).await).await?;
         let fresh = if answer.is_error == Some(true) {
             rmcp::model::CallToolResult::error
         } else {

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream::BoxStream};
-use orrery_core::{Action, Call, Check, Decision, Explanation, Outcome, State, survey::Hole};
+use orrery_core::{Action, Call, Check, Decision, Explanation, Outcome, State};
 use orrery_engine::{
-    Acceptance, Activity, AuditFilter, AuditRow, CatalogVersion, CatalogView, ChainStatus, ChatRequest,
-    Client, Edits, EngineError, Event, Head, Incident, Me, Question, Report, Rollback, Roster,
-    SessionSummary, Snapshot, Transcript, TriageRequest,
+    Acceptance, AuditFilter, AuditRow, CatalogVersion, CatalogView, ChainStatus, ChatRequest, Client, Edits,
+    EngineError, Event, Head, Incident, Me, Question, Report, Rollback, Roster, SessionSummary, Snapshot,
+    Transcript, TriageRequest,
 };
 use orrery_net::{Endpoint, NetError, read_body};
 use orrery_settings::{ExposeSecret, SecretString};
@@ -124,10 +124,6 @@ impl Client for Remote {
         Ok(self.get::<wire::Versions>(&["admin", "catalog", "history"], &()).await?.versions)
     }
 
-    async fn save_catalog(&self, draft: Value) -> Result<CatalogView> {
-        self.read(self.send(Method::PUT, &["admin", "catalog"], |request| request.json(&draft)).await?).await
-    }
-
     async fn roll_back_catalog(&self, rollback: &Rollback) -> Result<CatalogView> {
         self.post(&["admin", "catalog", "rollback"], rollback).await
     }
@@ -162,16 +158,6 @@ impl Client for Remote {
         self.get(&["session", session_id], &()).await
     }
 
-    async fn activity(&self, session_id: &str) -> Result<Vec<Activity>> {
-        Ok(self.get::<wire::Activities>(&["session", session_id, "activity"], &()).await?.entries)
-    }
-
-    async fn delete_session(&self, session_id: &str) -> Result<()> {
-        self.succeeded(self.send(Method::DELETE, &["session", session_id], |request| request).await?)
-            .await
-            .map(drop)
-    }
-
     async fn call(&self, call: Call) -> Result<Outcome> {
         self.called(&["tools", &call.tool], &call.args).await
     }
@@ -181,10 +167,6 @@ impl Client for Remote {
             .get::<wire::Actions>(&["actions"], &wire::Listing { state, before: None, limit: Some(limit) })
             .await?
             .actions)
-    }
-
-    async fn latest_pending(&self) -> Result<Option<Action>> {
-        Ok(self.get::<wire::Pending>(&["confirmations", "pending"], &()).await?.pending)
     }
 
     async fn action(&self, id: &str) -> Result<Action> {
@@ -231,11 +213,8 @@ impl Client for Remote {
         Ok(self.get::<wire::Runs>(&["triage", "runs"], &()).await?.runs)
     }
 
-    async fn snapshot(&self, namespaces: &[String]) -> Result<(Snapshot, Vec<Hole>)> {
-        let snapshot: Snapshot =
-            self.post(&["snapshot"], &wire::Namespaces { namespaces: Some(namespaces.into()) }).await?;
-        let holes = snapshot.holes.clone();
-        Ok((snapshot, holes))
+    async fn snapshot(&self, namespaces: &[String]) -> Result<Snapshot> {
+        self.post(&["snapshot"], &wire::Namespaces { namespaces: Some(namespaces.into()) }).await
     }
 
     async fn audit(&self, filter: &AuditFilter) -> Result<Vec<AuditRow>> {

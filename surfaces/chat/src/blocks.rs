@@ -55,6 +55,11 @@ impl Block {
     }
 }
 
+/// Text for a field in which a service reads `<` as markup.
+pub(crate) fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
 pub(crate) fn plain(blocks: &[Block]) -> String {
     blocks.iter().map(Block::text).collect::<Vec<_>>().join("\n\n")
 }

@@ -72,14 +72,12 @@ pub(crate) fn standing(StoredAction { action, role, .. }: &StoredAction) -> Vec<
         State::Unknown => ("❓", "Outcome unknown"),
     };
     let sentences: Vec<String> = if *state == State::Pending {
-        let until = jiff::Timestamp::from_second(action.expires_at).unwrap_or_default().strftime("%H:%M UTC");
+        let until = orrery_core::clock::at(action.expires_at).strftime("%H:%M UTC");
         let needs = format!("Asked for by {requester}. It needs the {role} role, and expires at {until}.");
         [needs].into_iter().chain(action.tally()).collect()
     } else {
         let approved = (!approvals.is_empty()).then(|| format!("Approved by {approvers}."));
-        let result = result
-            .iter()
-            .filter_map(|result| result.split(" /retry ").next().map(|result| digest::cut(result, 300)));
+        let result = result.iter().map(|result| digest::cut(result, 300));
         approved.into_iter().chain(result).chain(verification.iter().map(ToString::to_string)).collect()
     };
     let typed = match Button::offered(action) {

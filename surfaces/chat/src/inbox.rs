@@ -6,12 +6,13 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
+use orrery_core::clock::now;
 use orrery_identity::problem;
 use orrery_store::StoreError;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Chat, Room, now};
+use crate::{Chat, Room};
 
 /// Services redeliver for about six minutes. An "approve" that is older than this may not be meant any more.
 const STALE_SECONDS: u64 = 9 * 60;

@@ -173,7 +173,3 @@ impl Chat {
         self.0.answering.wait().await;
     }
 }
-
-fn now() -> i64 {
-    jiff::Timestamp::now().as_second()
-}

@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use async_trait::async_trait;
 use orrery_core::{Action, Actor, rate::Allowance};
 use orrery_net::{NetError, read_body};
-use reqwest::{RequestBuilder, StatusCode, header::RETRY_AFTER};
+use reqwest::{RequestBuilder, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -143,10 +143,8 @@ pub(crate) async fn exchange(
 ) -> Result<(StatusCode, Value), Fault> {
     let response = request.timeout(patience).send().await.map_err(NetError::from)?;
     let status = response.status();
-    let pause =
-        response.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse::<u16>().ok());
-    match pause.filter(|_| !status.is_success()) {
-        Some(seconds) => Err(Fault::Later(Duration::from_secs(seconds.max(1).into()))),
+    match orrery_net::retry_after(&response).filter(|_| !status.is_success()) {
+        Some(pause) => Err(Fault::Later(pause.max(Duration::from_secs(1)))),
         None => Ok((
             status,
             serde_json::from_slice(&read_body(response, ANSWER_BYTES).await?).unwrap_or_default(),

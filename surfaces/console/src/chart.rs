@@ -36,8 +36,7 @@ impl<'a> Plot<'a> {
     fn times(&self) -> [String; 3] {
         let Chart { start, end, .. } = *self.chart;
         let format = if end - start > 20 * 3600 { "%b %-d %H:%M" } else { "%H:%M:%S" };
-        [start, start.midpoint(end), end]
-            .map(|at| jiff::Timestamp::from_second(at).unwrap_or_default().strftime(format).to_string())
+        [start, start.midpoint(end), end].map(|at| orrery_core::clock::at(at).strftime(format).to_string())
     }
 
     /// A gap lifts the pen, and a point between two gaps is a dot.

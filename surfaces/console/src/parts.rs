@@ -57,11 +57,11 @@ pub(crate) fn when(seconds: impl std::borrow::Borrow<i64>) -> When {
 
 impl When {
     pub(crate) fn exact(&self) -> Timestamp {
-        Timestamp::from_second(self.0).unwrap_or_default()
+        orrery_core::clock::at(self.0)
     }
 
     fn relative(&self) -> String {
-        match Timestamp::now().as_second() - self.0 {
+        match orrery_core::clock::now() - self.0 {
             -2..10 => "just now".into(),
             ago @ 0.. => format!("{} ago", text::span(ago)),
             ahead => format!("in {}", text::span(-ahead)),
@@ -80,19 +80,20 @@ pub(crate) struct Card {
     pub(crate) controls: Controls,
 }
 
+impl From<(Action, Controls)> for Card {
+    fn from((action, controls): (Action, Controls)) -> Self {
+        Self { action, controls }
+    }
+}
+
 impl Card {
     pub(crate) async fn of(caller: &Caller, id: &str) -> Result<Self, EngineError> {
-        caller.offer(id).await.map(|(action, controls)| Self { action, controls })
+        caller.offer(id).await.map(Self::from)
     }
 
     /// It differs whenever the card would.
     fn stamp(&self) -> String {
         format!("{}-{}-{}", self.action.state, self.action.approvals.len(), self.action.is_settled())
-    }
-
-    /// The result, without its advice on what to type.
-    fn result(&self) -> Option<&str> {
-        self.action.result.as_deref()?.split(" /retry ").next()
     }
 
     fn is_pending(&self) -> bool {

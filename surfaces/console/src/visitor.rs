@@ -34,16 +34,8 @@ impl Visitor {
 
 /// The theme that the browser has asked for, if any.
 pub(crate) fn theme(headers: &HeaderMap) -> &'static str {
-    let cookies = || {
-        headers
-            .get_all(header::COOKIE)
-            .iter()
-            .filter_map(|line| line.to_str().ok())
-            .flat_map(|line| line.split(';'))
-    };
-    let is_chosen =
-        |theme: &&str| cookies().any(|cookie| cookie.trim().strip_prefix("orrery-theme=") == Some(theme));
-    ["light", "dark"].into_iter().find(is_chosen).unwrap_or_default()
+    let chosen = orrery_identity::cookie(headers, "orrery-theme");
+    ["light", "dark"].into_iter().find(|theme| chosen.as_deref() == Some(theme)).unwrap_or_default()
 }
 
 #[derive(Debug, Clone)]

@@ -100,15 +100,16 @@ impl Terminal {
 
     /// How an action ended, with its verification if that is in.
     pub(crate) fn ending(&self, action: &Action) -> String {
-        let result = action
-            .result
-            .as_ref()
-            .map(|result| result.replace("/retry ", &format!("{}retry ", self.command_prefix())));
-        let outcome = draw::outcome(&Action { result, ..action.clone() }, self.screen.width());
+        let outcome = draw::outcome(action, self.screen.width());
         match &action.verification {
             Some(verification) => {
                 format!("{outcome}\n{}", draw::verification(verification, self.screen.width()))
             }
+            None if action.can_retry() => format!(
+                "{outcome}\n  {}retry {} previews it afresh.",
+                self.command_prefix(),
+                action.action_id
+            ),
             None => outcome,
         }
     }

@@ -32,6 +32,6 @@ impl Terminal {
 
     pub async fn save_incident_snapshot(&self, id: &str, file: &Path) -> Result<Exit> {
         let snapshot = self.client.incident_snapshot(id).await?;
-        self.save(&snapshot, &snapshot.holes, file)
+        self.save(&snapshot, file)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use orrery_core::survey::{Hole, Severity};
+use orrery_core::survey::Severity;
 use orrery_engine::{EngineError, Report, Snapshot, TriageRequest};
 use serde_json::json;
 
@@ -51,7 +51,7 @@ impl Terminal {
     pub async fn triage_runs(&self) -> Result<Exit> {
         let runs = self.client.triage_runs().await?;
         let row = |run: &Report| {
-            let at = jiff::Timestamp::from_second(run.at).unwrap_or_default().strftime("%F %T").to_string();
+            let at = draw::time(run.at);
             json!({"time_utc": at, "result": run.headline(), "first": run.findings.first().map(|finding| &finding.title)})
         };
         self.screen.either(&json!({"runs": runs}), || {
@@ -61,12 +61,13 @@ impl Terminal {
     }
 
     pub async fn snapshot(&self, file: &Path, namespaces: &[String]) -> Result<Exit> {
-        let (snapshot, holes) =
+        let snapshot =
             live::while_waiting(&self.screen, "Recording", self.client.snapshot(namespaces)).await?;
-        self.save(&snapshot, &holes, file)
+        self.save(&snapshot, file)
     }
 
-    pub(crate) fn save(&self, snapshot: &Snapshot, holes: &[Hole], file: &Path) -> Result<Exit> {
+    pub(crate) fn save(&self, snapshot: &Snapshot, file: &Path) -> Result<Exit> {
+        let holes = &snapshot.holes;
         snapshot
             .save(file)
             .map_err(|error| EngineError::Invalid(format!("Cannot write {}: {error}.", file.display())))?;

@@ -33,7 +33,9 @@ async def main(way, mode, binary, replicas):
         assert "web-1" in str(await call("list_pods"))
         pending = await call("scale_deployment", name="web", replicas=int(replicas))
         if way == "local":
-            assert pending["status"] == "blocked" and all(hint.read_only_hint for hint in hints.values())
+            assert pending["status"] == "blocked" and "--server" in pending["message"]
+            writers = {name for name, hint in hints.items() if not hint.read_only_hint}
+            assert writers == {"log_operation", "save_note", "delete_note", "set_preference"}, writers
             return
 
         assert hints["scale_deployment"].read_only_hint is False and hints["scale_deployment"].destructive_hint

@@ -45,7 +45,7 @@ struct Look<'a> {
 
 impl Automation {
     pub(crate) async fn look(&self, mut shift: Shift<Greeted>) -> Result<(), StoreError> {
-        let (store, plan, now) = (&self.0.store, &self.0.plan, jiff::Timestamp::now().as_second());
+        let (store, plan, now) = (&self.0.store, &self.0.plan, orrery_core::clock::now());
         // Actions are read first, so that what triage then sees is after their ends.
         let (rows, actions) =
             tokio::try_join!(store.live_incidents(now - REOPENS_SECONDS), store.awaited_actions())?;

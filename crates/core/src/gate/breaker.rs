@@ -1,11 +1,8 @@
 //! Spares callers the wait for a target that is down, and that target their retries.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, time::Duration};
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 
 use crate::{Target, ToolError, metrics::METRICS};
@@ -25,7 +22,7 @@ struct Failing {
 
 impl Breakers {
     fn lock(&self) -> MutexGuard<'_, HashMap<String, Failing>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// Any answer but "unavailable" is a sign of life, so nobody's mistakes can close a target for others.

@@ -1,5 +1,7 @@
 //! Who may see, approve, deny and undo an action.
 
+use futures::future::try_join_all;
+
 use super::{Controls, Gate, Origin, Outcome};
 use crate::{
     Action, ActionFilter, Actor, ActsAs, Call, Decision, Entry, Event, LedgerError, Request, Settlement,
@@ -100,16 +102,31 @@ impl Gate {
         Ok(seen)
     }
 
-    /// The actor's own actions that wait for approval, newest first.
-    pub async fn own_pending(&self, actor: &Actor) -> Result<Vec<Action>, LedgerError> {
-        self.list(ActionFilter {
+    /// The newest pending actions that the actor may see, with what they can do with each.
+    pub async fn offers(
+        &self,
+        actor: &Actor,
+        tools: &ToolSet,
+        limit: u32,
+    ) -> Result<Vec<(Action, Controls)>, LedgerError> {
+        let pending = self.actions(actor, Some(State::Pending), None, limit).await?;
+        let stored = try_join_all(pending.iter().map(|action| self.ledger.action(&action.action_id))).await?;
+        Ok(stored
+            .iter()
+            .flatten()
+            .map(|stored| (stored.action.clone(), self.controls(actor, tools, stored)))
+            .collect())
+    }
+
+    pub async fn latest_pending(&self, actor: &Actor) -> Result<Option<Action>, LedgerError> {
+        let own = ActionFilter {
             key: actor.key(),
             role: None,
             state: Some(State::Pending),
             before: None,
-            limit: 1000,
-        })
-        .await
+            limit: 1,
+        };
+        Ok(self.list(own).await?.pop())
     }
 
     async fn list(&self, filter: ActionFilter) -> Result<Vec<Action>, LedgerError> {
@@ -207,7 +224,7 @@ impl Gate {
     pub async fn retry(&self, origin: Origin<'_>, tools: &ToolSet, id: &str) -> Result<Outcome, DecideError> {
         let stored = self.in_same_place(origin.actor, tools, id).await?;
         match stored.action.state {
-            State::Stale | State::Expired | State::Failed => {
+            _ if stored.action.can_retry() => {
                 // What a model chose stays a model's choice, whoever asks for it again.
                 let agent = stored.sealed.agent.as_deref().or(origin.agent);
                 let finding =
@@ -225,19 +242,6 @@ impl Gate {
             state => Err(DecideError::Conflict(format!(
                 "Action {id} is {state}, and only a stale, expired or failed action can be previewed afresh."
             ))),
-        }
-    }
-
-    /// Ends a pending action that its proposer no longer wants or, for automation, anyone's fix of a finding. False if
-    /// it is not theirs to end, or has been decided meanwhile.
-    pub async fn retract(&self, actor: &Actor, id: &str, why: &str) -> Result<bool, LedgerError> {
-        let is_theirs = |stored: &StoredAction| {
-            stored.proposer == actor.key()
-                || *actor == Actor::automation() && stored.action.finding_id.is_some()
-        };
-        match self.ledger.action(id).await?.filter(is_theirs) {
-            Some(stored) => self.void(actor, &stored.action, why).await,
-            None => Ok(false),
         }
     }
 
@@ -278,62 +282,5 @@ impl Gate {
             "Action {id} was for cluster {} at {}, which is not the one configured now. Select that cluster first.",
             stored.action.target.cluster, stored.action.preview.address
         )))
-    }
-
-    /// Ends the pending actions of specialists that `actor` has switched off: on their systems, or raised by them.
-    pub async fn withdraw(&self, actor: &Actor, names: &[String]) -> Result<(), LedgerError> {
-        let waiting = self.actions(actor, Some(State::Pending), None, u32::MAX).await?;
-        for action in waiting.iter().filter(|_| !names.is_empty()) {
-            let agent = self.ledger.action(&action.action_id).await?.and_then(|stored| stored.sealed.agent);
-            let Some(name) =
-                names.iter().find(|name| **name == action.target.system || Some(*name) == agent.as_ref())
-            else {
-                continue;
-            };
-            self.void(actor, action, &format!("{actor} switched {name} off")).await?;
-        }
-        Ok(())
-    }
-
-    /// Makes a pending action stale.
-    async fn void(&self, actor: &Actor, action: &Action, why: &str) -> Result<bool, LedgerError> {
-        let result = format!("Nothing was changed: {why}.");
-        let entry = Entry::about(action, actor, Event::Outcome, State::Stale.as_str());
-        let settlement = Settlement { from: State::Pending, to: State::Stale, result: result.clone() };
-        self.ledger.settle(&action.action_id, settlement, entry.with("message", result)).await
-    }
-
-    /// What it cannot write waits for the next sweep.
-    async fn sweep(&self) {
-        if let Err(error) = self.settle_overdue().await {
-            tracing::warn!(%error, "overdue actions were not settled");
-        }
-    }
-
-    /// Settles the actions whose time has run out.
-    pub async fn settle_overdue(&self) -> Result<(), LedgerError> {
-        let platform = Actor::platform("sweep");
-        for action in self.ledger.overdue().await? {
-            let id = &action.action_id;
-            let (to, result) = match action.state {
-                State::Pending => {
-                    (State::Expired, format!("Nobody approved it in time. /retry {id} previews it afresh."))
-                }
-                State::Running => (
-                    State::Unknown,
-                    "Orrery stopped while applying it. Check the target; it will not be retried.".into(),
-                ),
-                _ => {
-                    let outcome = VerifyOutcome::Unobserved;
-                    let entry = Entry::about(&action, &platform, Event::Verification, outcome.as_str());
-                    let detail = "Orrery stopped before the check had ended".into();
-                    self.ledger.verified(id, &Verification { outcome, detail }, entry).await?;
-                    continue;
-                }
-            };
-            let entry = Entry::about(&action, &platform, Event::Outcome, to.as_str());
-            self.ledger.settle(id, Settlement { from: action.state, to, result }, entry).await?;
-        }
-        Ok(())
     }
 }

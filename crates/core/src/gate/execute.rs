@@ -120,7 +120,7 @@ impl Approved {
         let StoredAction { action, sealed, .. } = &self.stored;
         let stale = |why: String| {
             let why = why.trim_end_matches('.');
-            (State::Stale, format!("Nothing was changed: {why}. /retry {} previews it afresh.", self.id()))
+            (State::Stale, format!("Nothing was changed: {why}."))
         };
         if self.prepared.address != sealed.address || self.prepared.target != action.target {
             return stale(format!(

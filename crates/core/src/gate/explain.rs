@@ -88,7 +88,7 @@ impl Gate {
             State::Applied => {
                 Controls { undo: stored.sealed.undo.as_ref().is_some_and(allows), ..Controls::default() }
             }
-            State::Stale | State::Expired | State::Failed => {
+            _ if stored.action.can_retry() => {
                 Controls { retry: allows(&stored.call()), ..Controls::default() }
             }
             State::Unknown => Controls {

@@ -6,6 +6,7 @@ mod collect;
 mod decide;
 mod execute;
 mod explain;
+mod lapse;
 mod outcome;
 mod permit;
 mod unattended;
@@ -29,8 +30,8 @@ pub use self::{
     unattended::AutoApproved,
 };
 use crate::{
-    Action, Actor, Allowed, Autonomy, Call, Entry, Event, Guard, Known, Ledger, Pattern, Policy, PolicyFile,
-    Preview, Proposal, Sealed, State, StoredAction, Target, Tool, ToolError, ToolSet,
+    Action, Actor, ActorKind, Allowed, Autonomy, Call, Entry, Event, Guard, Known, Ledger, Pattern, Policy,
+    PolicyFile, Preview, Proposal, Sealed, State, StoredAction, Target, Tool, ToolError, ToolSet,
     metrics::{self, METRICS, TRACE},
     random_id, redact, text,
     tool::{Body, Prepared},
@@ -52,6 +53,9 @@ settings! {
     }
 }
 
+/// The agent that people talk to, and that any other program's model counts as.
+pub const ROOT: &str = "orrery";
+
 /// Who is calling, and from where.
 #[derive(Clone, Copy)]
 pub struct Origin<'a> {
@@ -64,9 +68,10 @@ pub struct Origin<'a> {
 }
 
 impl<'a> Origin<'a> {
-    /// A call that the actor made themselves, outside any conversation.
+    /// A call that the actor made themselves, outside any conversation. Behind a machine's token there may be a model.
     pub fn direct(actor: &'a Actor) -> Self {
-        Self { actor, agent: None, session_id: None, finding: None }
+        let is_machine = matches!(actor.kind(), ActorKind::Agent { .. } | ActorKind::Service { .. });
+        Self { actor, agent: is_machine.then_some(ROOT), session_id: None, finding: None }
     }
 
     pub fn entry(&self, event: Event, tool: &str, outcome: &str) -> Entry {
@@ -112,9 +117,14 @@ impl Gate {
 
     /// Decides a call. A read then runs; a change is previewed and becomes a pending action.
     pub async fn call(&self, origin: Origin<'_>, tools: &ToolSet, call: Call) -> Outcome {
-        let (agent, tool) =
-            (origin.agent.unwrap_or_default(), tools.get(&call.tool).map_or("unknown", |tool| tool.name()));
-        measured(agent, tool, Outcome::status, self.pass(origin, tools, call)).await
+        let (system, tool) =
+            tools.get(&call.tool).map_or(("", "unknown"), |tool| (tool.system(), tool.name()));
+        // A caller's slip says nothing of the target's health.
+        let status = |outcome: &Outcome| match outcome {
+            Outcome::Invalid(_) | Outcome::NoSuchTool(_) => "invalid",
+            other => other.status(),
+        };
+        measured(system, tool, status, self.pass(origin, tools, call)).await
     }
 
     async fn pass(&self, origin: Origin<'_>, tools: &ToolSet, call: Call) -> Outcome {

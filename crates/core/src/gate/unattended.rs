@@ -37,7 +37,7 @@ impl Gate {
             return Ok(AutoApproved::Uncovered);
         };
 
-        let (now, mut earlier) = (jiff::Timestamp::now().as_second(), Vec::new());
+        let (now, mut earlier) = (crate::clock::now(), Vec::new());
         for entry in self.ledger.entries(APPROVED, now - REST).await? {
             let check = entry.detail.get("check").and_then(|check| check.as_str()).unwrap_or_default();
             let other = self.ledger.action(entry.action_id.as_deref().unwrap_or_default()).await?;

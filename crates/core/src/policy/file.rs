@@ -79,7 +79,7 @@ pub(super) struct Match {
     /// read, confirm or destructive, as the arguments have raised it.
     #[serde(default, deserialize_with = "given")]
     guard: Option<Located<Pattern>>,
-    /// The specialist whose model made the call; the root is orrery. A typed call has none.
+    /// The specialist whose model made the call; the root, and any machine, is orrery. A call that a person typed has none.
     #[serde(default, deserialize_with = "given")]
     agent: Option<Located<Pattern>>,
     #[serde(default, deserialize_with = "given")]

@@ -21,6 +21,8 @@ use crate::{
 pub trait Read<C>: Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'static {
     const NAME: &str;
     const MINIMUM_ROLE: Option<Role> = None;
+    /// It keeps something for the caller alone, such as a note, which takes no approval.
+    const WRITES_OWN_DATA: bool = false;
 
     fn object(&self) -> Object;
 

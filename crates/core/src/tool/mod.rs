@@ -102,6 +102,7 @@ pub struct Tool {
     guard: Guard,
     reason: String,
     minimum_role: Option<Role>,
+    writes_own_data: bool,
     acts_as: ActsAs,
     /// Derived on first use, since most commands need one tool's or none.
     schema: OnceLock<schema::Schema>,
@@ -135,6 +136,10 @@ impl Tool {
 
     pub fn guard(&self) -> Guard {
         self.guard
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.guard == Guard::Read && !self.writes_own_data
     }
 
     /// Why the tool has its guard. Empty for a read.

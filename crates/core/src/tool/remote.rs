@@ -82,6 +82,7 @@ impl Tool {
             guard: guard.unwrap_or(Guard::Destructive),
             reason: reason.into(),
             minimum_role,
+            writes_own_data: false,
             schema: Default::default(),
             derive_schema: Box::new(move || parameters.clone()),
             acts_as,

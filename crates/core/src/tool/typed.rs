@@ -19,7 +19,11 @@ impl Tool {
     pub(crate) fn read<T: Read<C::Client>, C: Connector>(system: &str, connector: Arc<C>) -> Self {
         let body =
             Body::Read(Arc::new(Typed::<T, C> { connector: connector.clone(), arguments: PhantomData }));
-        Self { minimum_role: T::MINIMUM_ROLE, ..Self::typed::<T>(T::NAME, system, &*connector, body) }
+        Self {
+            minimum_role: T::MINIMUM_ROLE,
+            writes_own_data: T::WRITES_OWN_DATA,
+            ..Self::typed::<T>(T::NAME, system, &*connector, body)
+        }
     }
 
     pub(crate) fn change<T: Change<C::Client>, C: Connector>(system: &str, connector: Arc<C>) -> Self {
@@ -47,6 +51,7 @@ impl Tool {
             guard: Guard::Read,
             reason: String::new(),
             minimum_role: None,
+            writes_own_data: false,
             acts_as: connector.acts_as(),
             schema: Default::default(),
             derive_schema: Box::new(schema::derive::<T>),

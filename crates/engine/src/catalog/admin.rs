@@ -30,7 +30,8 @@ impl Caller {
         Ok(self.engine.store.catalog_versions(i64::MAX, VERSIONS_LISTED).await?)
     }
 
-    pub(crate) async fn save_draft(&self, draft: Value) -> Result<CatalogView> {
+    /// Takes a [`Draft`] as it was sent, so that a malformed one is refused on record too.
+    pub async fn save_catalog(&self, draft: Value) -> Result<CatalogView> {
         self.on_record("save", async {
             self.require_editing()?;
             let Draft { version, disabled_specialists, agents } = serde_path_to_error::deserialize(draft)

@@ -1,6 +1,7 @@
 //! The loop: ask the model, run its calls, and again, until it answers or something must be approved.
 
 use futures::future::join_all;
+use orrery_core::clock::now;
 use orrery_core::{redact, text};
 use orrery_model::{Chunk, ErrorKind, Message, Prompt, Reply};
 
@@ -11,7 +12,7 @@ use super::{
 use crate::{
     Caller, Event,
     compact::compact,
-    history::{self, Item, now},
+    history::{self, Item},
     route::Offer,
 };
 

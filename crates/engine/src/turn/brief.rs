@@ -2,6 +2,7 @@
 
 use std::{collections::HashSet, sync::LazyLock};
 
+pub(crate) use orrery_core::ROOT;
 use orrery_core::{Provenance, ToolSet};
 use orrery_model::ToolSpec;
 use serde_json::{Value, json};
@@ -12,7 +13,6 @@ pub(super) const DELEGATE: &str = "delegate";
 pub(crate) const READ_RESULT: &str = "read_result";
 pub(super) const RESUME: &str = "resume_after_approval";
 pub(crate) const BUILT_IN_TOOLS: [&str; 5] = [TRIAGE, DELEGATE, READ_RESULT, RESUME, "wait_for_action"];
-pub(crate) const ROOT: &str = "orrery";
 /// With more added specialists than this, only their names are paid for in every question.
 const MOST_DESCRIBED: usize = 10;
 

@@ -1,15 +1,13 @@
 //! The commands that need no model.
 
+use orrery_core::clock::now;
 use orrery_core::{Outcome, State, digest, random_id};
 use serde_json::{Value, json};
 
 use super::{Turn, brief::ROOT};
 use crate::{
-    AuditFilter, AuditRow, COMMANDS, Client, EngineError, Event, TriageRequest,
-    history::{Item, now},
-    intent::Command,
-    markdown,
-    triage::TRIAGE,
+    AuditFilter, AuditRow, COMMANDS, Client, EngineError, Event, TriageRequest, history::Item,
+    intent::Command, markdown, triage::TRIAGE,
 };
 
 const ROWS_SEARCHED: u32 = 1000;

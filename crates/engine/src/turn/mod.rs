@@ -8,11 +8,9 @@ mod decisions;
 mod operators;
 mod tally;
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Instant,
-};
+use std::{sync::Arc, time::Instant};
 
+use orrery_core::clock::now;
 use orrery_core::{
     Action, Origin,
     metrics::{self, METRICS, TRACE},
@@ -20,6 +18,7 @@ use orrery_core::{
 };
 use orrery_model::{Chain, ErrorKind, ModelError};
 use orrery_store::Append;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 use tracing::{Instrument, field::Empty};
@@ -28,7 +27,7 @@ pub(crate) use self::brief::{BUILT_IN_TOOLS, READ_RESULT, ROOT, read_result, tri
 use self::tally::Tally;
 use crate::{
     Caller, Catalog, ChatRequest, Event,
-    history::{Item, now},
+    history::Item,
     intent::{Intent, without_secrets},
     markdown,
     results::Results,
@@ -127,11 +126,12 @@ impl Turn {
     }
 
     fn tally(&self) -> MutexGuard<'_, Tally> {
-        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+        self.tally.lock()
     }
 
     fn origin<'a>(&'a self, agent: Option<&'a str>) -> Origin<'a> {
-        Origin { agent, session_id: Some(&self.session_id), ..Origin::direct(&self.caller.actor) }
+        let direct = Origin::direct(&self.caller.actor);
+        Origin { agent: agent.or(direct.agent), session_id: Some(&self.session_id), ..direct }
     }
 
     fn results(&self) -> Results<'_> {

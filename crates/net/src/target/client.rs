@@ -1,10 +1,6 @@
 //! Requests to one target. A write needs an [`ApplyPermit`].
 
-use std::{
-    collections::BTreeMap,
-    marker::PhantomData,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{collections::BTreeMap, marker::PhantomData, sync::Arc};
 
 use http::{Method, StatusCode};
 use jiff::Timestamp;
@@ -12,6 +8,7 @@ use orrery_core::{
     ApplyPermit, ToolError, digest, redact,
     survey::{Collector, Recorded, Scope},
 };
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -87,7 +84,7 @@ impl<S: Service> Http<S> {
     pub fn now(&self) -> Timestamp {
         match &*self.backend {
             Backend::Live(_) => Timestamp::now(),
-            Backend::Recorded(tape) => Timestamp::from_second(tape.now).unwrap_or_default(),
+            Backend::Recorded(tape) => orrery_core::clock::at(tape.now),
         }
     }
 
@@ -141,10 +138,7 @@ impl<S: Service> Http<S> {
                 Ok(bytes) => serde_json::from_slice(bytes).ok().map(redact::json),
                 Err(error) => matches!(error, ToolError::NotFound(_)).then_some(Value::Null),
             };
-            taping
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .extend(kept.map(|kept| (request.key(), kept)));
+            taping.lock().extend(kept.map(|kept| (request.key(), kept)));
         }
         answer
     }
@@ -270,9 +264,7 @@ impl<S: Service> Http<S> {
         let holes = T::survey(&taping, scope).await?.holes;
         let now = self.now().as_second();
         let answers = match &*self.backend {
-            Backend::Live(_) => {
-                taping.taping.unwrap_or_default().into_inner().unwrap_or_else(PoisonError::into_inner)
-            }
+            Backend::Live(_) => taping.taping.unwrap_or_default().into_inner(),
             Backend::Recorded(tape) => tape.answers.clone(),
         };
         let data = serde_json::value::to_raw_value(&Tape { service: S::TITLE.into(), now, answers })

@@ -40,6 +40,23 @@ async fn only_a_machines_token_is_taken() {
 }
 
 #[tokio::test]
+async fn a_machine_counts_as_a_model_by_every_door_and_an_agent_does_not_administer() {
+    let rig = Rig::new([]).await;
+    let policy = "rules:\n  - match: {agent: orrery, tool: scale_deployment}\n    deny: Not by a model\n";
+    let server = rig.orrery.with_file("ORRERY_POLICY_CONFIG", policy).serve().await;
+    let (own, admin) = (agent(&server, "one").await, server.user("admin").await);
+
+    assert_has!(call(&own, "scale_deployment", to(3)).await, "Not by a model");
+    assert_has!(own.post("/tools/scale_deployment", to(3)).await.1, "Not by a model");
+    assert_has!(
+        send(&own, &format!("/call scale_deployment {}", to(3)), Value::Null).await,
+        "Not by a model"
+    );
+    assert_has!(admin.post("/tools/scale_deployment", to(3)).await.1, "confirmation_required");
+    assert_eq!((own.get("/admin/catalog").await.0, admin.get("/admin/catalog").await.0), (403, 200));
+}
+
+#[tokio::test]
 async fn a_large_result_is_a_digest_whose_handle_is_that_agents_alone() {
     let rig = Rig::new([]).await;
     rig.cluster.world().pods = (0..2000)
@@ -53,6 +70,12 @@ async fn a_large_result_is_a_digest_whose_handle_is_that_agents_alone() {
     let page = json!({"handle": digest["handle"], "filter": "pod-1999"});
     assert_has!(call(&own, "read_result", page.clone()).await["result"], "pod-1999");
     assert_eq!(call(&other, "read_result", page).await["status"], "error");
+
+    for _ in 0..50 {
+        call(&own, "list_pods", json!({})).await;
+    }
+    assert_eq!(call(&own, "read_result", json!({"handle": digest["handle"]})).await["status"], "error");
+    assert_eq!(call(&own, "triage", json!({"namespace": ["shop"]})).await["status"], "error");
 
     let pending = call(&own, "scale_deployment", to(3)).await;
     let wait = json!({"action_id": pending["action"]["action_id"], "timeout_seconds": 0});
@@ -88,8 +111,17 @@ async fn a_task_is_its_agents_own_outlives_a_restart_and_is_cancelled_with_its_a
     );
     assert_eq!(rpc(&own, "/a2a", "CancelTask", id).await.1["error"]["code"], -32002);
 
-    let id = json!({"id": send(&own, "stall", Value::Null).await["id"]});
+    let stalled = send(&own, "stall", json!({"taskId": "", "contextId": ""})).await;
+    let id = json!({"id": stalled["id"]});
     eventually("the model is asked", async || (rig.model.calls() == 2).then_some(())).await;
+    let message = json!({"messageId": "m", "role": "ROLE_USER", "parts": [{"text": "hi"}], "contextId": stalled["contextId"]});
+    assert_has!(
+        rpc(&own, "/a2a", "SendMessage", json!({"message": message})).await.1["error"],
+        "still working"
+    );
+    let notify = json!({"taskPushNotificationConfig": {"url": "https://agent.example", "taskId": ""}});
+    let notified = json!({"message": message, "configuration": notify});
+    assert_eq!(rpc(&own, "/a2a", "SendMessage", notified).await.1["error"]["code"], -32003);
     rpc(&own, "/a2a", "CancelTask", id.clone()).await;
     let has_stopped = async || {
         Some(rpc(&own, "/a2a", "GetTask", id.clone()).await.1)

@@ -24,9 +24,9 @@ async fn metrics_count_what_happened_and_take_no_label_from_a_model() {
         .unwrap();
     let scraped = scraped.text().await.unwrap();
     for line in [
-        r#"tool_calls_total{agent="orrery",tool="list_pods",status="success"} 1"#,
-        r#"tool_calls_total{agent="",tool="scale_deployment",status="access_denied"} 1"#,
-        r#"tool_errors_total{agent="orrery",tool="unknown"} 1"#,
+        r#"tool_calls_total{agent="k8s",tool="list_pods",status="success"} 1"#,
+        r#"tool_calls_total{agent="k8s",tool="scale_deployment",status="access_denied"} 1"#,
+        r#"tool_calls_total{agent="",tool="unknown",status="invalid"} 1"#,
         r#"llm_tokens_total{agent="orrery",direction="input"} 200"#,
         r#"circuit_breaker_state{system="k8s",cluster="test"} 0"#,
         r#"turns_total{status="confirmation_required"} 1"#,
@@ -41,6 +41,7 @@ async fn metrics_count_what_happened_and_take_no_label_from_a_model() {
         assert_has!(scraped, format!("\norrery_{line}\n"));
     }
     assert_has!(scraped, r#"job_last_success_timestamp_seconds{loop="sweep"} 1"#);
+    assert!(!scraped.contains("tool_errors_total{"));
     assert!(!scraped.contains("made_up") && admin.get("/metrics").await.0 == 404);
 }
 

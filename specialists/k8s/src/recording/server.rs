@@ -1,13 +1,10 @@
 //! Answers API requests from a recording. A write edits the copy in memory, and no controller follows it.
 
-use std::{
-    collections::HashMap,
-    convert::Infallible,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{collections::HashMap, convert::Infallible, sync::Arc};
 
 use http::{Method, Request, Response};
 use kube::client::Body;
+use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json, value::RawValue};
 
@@ -41,12 +38,7 @@ pub(crate) fn client(recording: Recording) -> kube::Client {
                 .map(|segment| percent_decode_str(segment).decode_utf8_lossy())
                 .collect();
             let path: Vec<_> = path.iter().map(AsRef::as_ref).collect();
-            let answer = recording.lock().unwrap_or_else(PoisonError::into_inner).answer(
-                &head.method,
-                &path,
-                &query,
-                &body,
-            );
+            let answer = recording.lock().answer(&head.method, &path, &query, &body);
             let (status, text) = answer.map_or_else(
                 |(status, message)| (status, json!({"message": message}).to_string()),
                 |text| (200, text),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use jiff::{Span, Timestamp, tz::TimeZone};
+use jiff::Timestamp;
 use orrery_core::{ApplyPermit, Change, Effect, Guard, Plans, Proposal};
 
 use crate::{Offsets, Position, Topic, Write, prelude::*};
@@ -31,11 +31,9 @@ impl Destination {
             "latest" => Self::At(Position::Latest),
             _ if text.starts_with(['+', '-']) => Self::Shift(text.parse().ok()?),
             _ if text.contains('=') => Self::Each(text.split(',').map(pair).collect::<Option<_>>()?),
-            relative if relative.starts_with("now-") => at(now
-                .to_zoned_datetime(TimeZone::UTC)
-                .checked_sub(relative[4..].parse::<Span>().ok()?)
-                .ok()?
-                .timestamp()),
+            relative if relative.starts_with("now-") => {
+                at(now.checked_sub(orrery_core::clock::duration(&relative[4..])?).ok()?)
+            }
             _ => text.parse().map(Self::Offset).or_else(|_| text.parse().map(at)).ok()?,
         })
     }

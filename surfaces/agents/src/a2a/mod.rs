@@ -67,23 +67,33 @@ fn params<T: DeserializeOwned>(request: JsonRpcRequest) -> Result<T> {
         .map_err(|error| A2AError::invalid_params(error.to_string()))
 }
 
+/// A client that asks for a notification would wait for it in vain.
+fn sent(request: JsonRpcRequest) -> Result<SendMessageRequest> {
+    let sent: SendMessageRequest = params(request)?;
+    match sent.configuration.as_ref().and_then(|wishes| wishes.task_push_notification_config.as_ref()) {
+        Some(_) => Err(A2AError::push_notification_not_supported()),
+        None => Ok(sent),
+    }
+}
+
 async fn answer(desk: Desk, headers: &HeaderMap, request: JsonRpcRequest) -> Result<Answer> {
+    if request.jsonrpc != "2.0" {
+        return Err(A2AError::invalid_request("jsonrpc must be \"2.0\"."));
+    }
     let version = headers.get(a2a::SVC_PARAM_VERSION).and_then(|version| version.to_str().ok());
     if let Some(version) = version.filter(|version| !version.starts_with("1.")) {
         return Err(A2AError::version_not_supported(version));
     }
     Ok(match request.method.as_str() {
         methods::SEND_MESSAGE => {
-            let SendMessageRequest { message, configuration, .. } = params(request)?;
+            let SendMessageRequest { message, configuration, .. } = sent(request)?;
             let (id, updates) = desk.start(message).await?;
             if configuration.and_then(|wishes| wishes.return_immediately) != Some(true) {
                 updates.count().await;
             }
             Answer::One(json!(SendMessageResponse::Task(desk.get(&id).await?)))
         }
-        methods::SEND_STREAMING_MESSAGE => {
-            Answer::Stream(desk.start(params::<SendMessageRequest>(request)?.message).await?.1)
-        }
+        methods::SEND_STREAMING_MESSAGE => Answer::Stream(desk.start(sent(request)?.message).await?.1),
         methods::GET_TASK => Answer::One(json!(desk.get(&params::<GetTaskRequest>(request)?.id).await?)),
         methods::CANCEL_TASK => {
             Answer::One(json!(desk.cancel(&params::<CancelTaskRequest>(request)?.id).await?))

@@ -1,5 +1,7 @@
 //! A task is stored as what its turn came to. Its state is read from that and from its actions, so any replica knows it.
 
+use std::time::Duration;
+
 use a2a::{
     A2AError, Artifact, Message, Part, PartContent, Role, StreamResponse, Task, TaskArtifactUpdateEvent,
     TaskState, TaskStatus, TaskStatusUpdateEvent,
@@ -10,24 +12,24 @@ use futures::{
     future::try_join_all,
     stream::BoxStream,
 };
-use orrery_core::{Action, State, VerifyOutcome, random_id};
+use orrery_core::{Action, State, random_id};
 use orrery_engine::{Caller, ChatRequest, Client, EngineError, Event, Thread};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Result;
-use crate::{Agents, LOOK_EVERY, invitation};
+use crate::{Agents, LOOK_EVERY, news};
 
-/// A turn shows as running in the store well within this.
-const STARTS_WITHIN_SECONDS: i64 = 15;
+const HEARTBEAT: Duration = Duration::from_secs(3);
+/// A running task that has been silent for this long has lost its process.
+const DEAD_AFTER: Duration = Duration::from_secs(15);
 const CONTEXT_ID_BYTES: usize = 200;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Stored {
     id: String,
     context_id: String,
-    /// When its turn began, until that has ended.
-    running_since: Option<i64>,
+    is_running: bool,
     answer: String,
     /// The status that its last turn ended on.
     status: String,
@@ -46,10 +48,6 @@ fn failed(error: impl Into<EngineError>) -> A2AError {
         EngineError::Invalid(why) | EngineError::TooLarge(why) => A2AError::invalid_params(why),
         other => A2AError::internal(other.to_string()),
     }
-}
-
-fn now() -> i64 {
-    jiff::Timestamp::now().as_second()
 }
 
 fn answer(text: &str) -> Artifact {
@@ -88,18 +86,13 @@ impl Stored {
 
     fn state(&self, actions: &[Action]) -> TaskState {
         let any = |test: fn(&Action) -> bool| actions.iter().any(test);
-        let has_held = |action: &Action| {
-            let outcome = action.verification.as_ref().map(|seen| seen.outcome);
-            action.state == State::Applied
-                && matches!(outcome, Some(VerifyOutcome::Worked | VerifyOutcome::Unobserved))
-        };
         match self.status.as_str() {
             _ if self.is_cancelled => TaskState::Canceled,
-            _ if self.running_since.is_some() => TaskState::Working,
+            _ if self.is_running => TaskState::Working,
             _ if any(|action| action.state == State::Pending) => TaskState::InputRequired,
             _ if any(|action| !action.is_settled()) => TaskState::Working,
             _ if any(|action| action.state == State::Denied) => TaskState::Rejected,
-            _ if !actions.iter().all(has_held) => TaskState::Failed,
+            _ if !actions.iter().all(Action::has_held) => TaskState::Failed,
             "error" if actions.is_empty() => TaskState::Failed,
             "access_denied" | "blocked" if actions.is_empty() => TaskState::Rejected,
             _ => TaskState::Completed,
@@ -108,9 +101,15 @@ impl Stored {
 }
 
 impl Desk {
+    /// A task whose turn has died with its process has failed.
     async fn load(&self, id: &str) -> Result<Stored> {
-        let stored = self.agents.store.task(&self.caller.actor().key(), id).await.map_err(failed)?;
-        stored.ok_or_else(|| A2AError::task_not_found(id))
+        let found = self.agents.store.task::<Stored>(&self.caller.actor().key(), id).await.map_err(failed)?;
+        let (stored, idle) = found.ok_or_else(|| A2AError::task_not_found(id))?;
+        if !stored.is_running || idle < DEAD_AFTER {
+            return Ok(stored);
+        }
+        let answer = "Orrery was stopped before it could answer. Ask again.".into();
+        Ok(Stored { is_running: false, status: "error".into(), answer, ..stored })
     }
 
     async fn save(&self, stored: &Stored) -> Result<()> {
@@ -118,33 +117,17 @@ impl Desk {
     }
 
     pub(super) async fn get(&self, id: &str) -> Result<Task> {
-        let mut stored = self.load(id).await?;
-        let is_due = stored.running_since.is_some_and(|since| now() - since > STARTS_WITHIN_SECONDS);
-        if is_due
-            && matches!(
-                self.caller.is_working(&self.caller.session_in(&stored.thread())).await,
-                Ok(false) | Err(EngineError::NotFound(_))
-            )
-        {
-            // Its turn may have ended this moment, and be about to say so.
-            tokio::time::sleep(LOOK_EVERY * 4).await;
-            stored = self.load(id).await?;
-            if stored.running_since.take().is_some() {
-                (stored.status, stored.answer) =
-                    ("error".into(), "Orrery was stopped before it could answer. Ask again.".into());
-            }
-        }
-        self.show(&stored).await
+        self.show(&self.load(id).await?).await
+    }
+
+    async fn actions(&self, stored: &Stored) -> Result<Vec<Action>> {
+        try_join_all(stored.action_ids.iter().map(|id| self.caller.action(id))).await.map_err(failed)
     }
 
     async fn show(&self, stored: &Stored) -> Result<Task> {
-        let actions =
-            try_join_all(stored.action_ids.iter().map(|id| self.caller.action(id))).await.map_err(failed)?;
+        let actions = self.actions(stored).await?;
         let about = |action: &Action| {
-            let (link, words) = match action.state {
-                State::Pending => invitation(self.agents.console.as_ref(), action),
-                _ => (None, action.standing()),
-            };
+            let (link, words) = news(self.agents.console.as_ref(), action);
             [Part::text(words), Part::data(json!({"action": action, "link": link}))]
         };
         let (state, mut parts) = (stored.state(&actions), actions.iter().flat_map(about).collect::<Vec<_>>());
@@ -171,23 +154,35 @@ impl Desk {
         &self,
         message: Message,
     ) -> Result<(String, BoxStream<'static, StreamResponse>)> {
-        let mut stored = match &message.task_id {
-            Some(id) if self.get(id).await?.status.state != TaskState::InputRequired => {
-                return Err(A2AError::unsupported_operation(
-                    "This task takes no more messages. Send one with only its contextId.",
-                ));
+        // Protobuf's JSON may write a field that is not set as an empty string.
+        let [task_id, context_id] =
+            [message.task_id, message.context_id].map(|id| id.filter(|id| !id.is_empty()));
+        let mut stored = match &task_id {
+            Some(id) => {
+                let stored = self.load(id).await?;
+                if self.show(&stored).await?.status.state != TaskState::InputRequired {
+                    return Err(A2AError::unsupported_operation(
+                        "This task takes no more messages. Send one with only its contextId.",
+                    ));
+                }
+                stored
             }
-            Some(id) => self.load(id).await?,
             None => Stored {
                 id: random_id(16),
-                context_id: message.context_id.clone().unwrap_or_else(|| random_id(16)),
+                context_id: context_id.clone().unwrap_or_else(|| random_id(16)),
                 ..Stored::default()
             },
         };
         if stored.context_id.len() > CONTEXT_ID_BYTES
-            || message.context_id.is_some_and(|given| given != stored.context_id)
+            || context_id.is_some_and(|given| given != stored.context_id)
         {
             return Err(A2AError::invalid_params("contextId is over 200 bytes, or is not that task's."));
+        }
+        // Cancelling a task stops whatever turn its conversation is on, so two must not overlap.
+        if matches!(self.caller.is_working(&self.caller.session_in(&stored.thread())).await, Ok(true)) {
+            return Err(A2AError::unsupported_operation(
+                "A task of this context is still working. Wait for it, cancel it, or use another contextId.",
+            ));
         }
         let (mut words, mut data) = (Vec::new(), Vec::new());
         for part in message.parts {
@@ -208,7 +203,7 @@ impl Desk {
             .chat(ChatRequest { message: words.join("\n"), data, thread, session_id: None })
             .await
             .map_err(failed)?;
-        stored.running_since = Some(now());
+        stored.is_running = true;
         self.save(&stored).await?;
 
         let (id, (updates, stream)) = (stored.id.clone(), unbounded());
@@ -225,10 +220,18 @@ impl Desk {
     async fn follow(
         &self,
         mut stored: Stored,
-        mut events: BoxStream<'static, Event>,
+        events: BoxStream<'static, Event>,
         updates: &UnboundedSender<StreamResponse>,
     ) -> Result<()> {
         let mut has_begun = false;
+        let (store, id) = (&self.agents.store, stored.id.clone());
+        let heartbeat = async {
+            loop {
+                tokio::time::sleep(HEARTBEAT).await;
+                let _ = store.touch_task(&id).await;
+            }
+        };
+        let mut events = Box::pin(events.take_until(heartbeat));
         while let Some(event) = events.next().await {
             match event {
                 Event::Delta { text } => {
@@ -246,7 +249,8 @@ impl Desk {
                 _ => {}
             }
         }
-        (stored.running_since, stored.is_cancelled) = (None, self.load(&stored.id).await?.is_cancelled);
+        drop(events);
+        (stored.is_running, stored.is_cancelled) = (false, self.load(&stored.id).await?.is_cancelled);
         self.save(&stored).await?;
         if stored.is_cancelled {
             self.withdraw(&stored).await?;
@@ -258,24 +262,29 @@ impl Desk {
         Ok(())
     }
 
-    /// False if one of its actions had been decided already.
+    /// False if one of its actions has been approved, which cannot be called back. Then none is withdrawn.
     async fn withdraw(&self, stored: &Stored) -> Result<bool> {
-        let retractions = stored
-            .action_ids
-            .iter()
-            .map(|id| self.caller.retract(id, "the agent that asked for it cancelled its task"));
+        let actions = self.actions(stored).await?;
+        let is_uncommitted = |action: &Action| {
+            matches!(action.state, State::Pending | State::Denied | State::Expired | State::Stale)
+        };
+        if !actions.iter().all(is_uncommitted) {
+            return Ok(false);
+        }
+        let pending = actions.iter().filter(|action| action.state == State::Pending);
+        let why = "the agent that asked for it cancelled its task";
+        let retractions = pending.map(|action| self.caller.retract(&action.action_id, why));
         Ok(!try_join_all(retractions).await.map_err(failed)?.contains(&false))
     }
 
     pub(super) async fn cancel(&self, id: &str) -> Result<Task> {
-        let (is_over, mut stored) = (self.get(id).await?.status.state.is_terminal(), self.load(id).await?);
-        // An approved change cannot be called back.
-        if is_over || !self.withdraw(&stored).await? {
+        let mut stored = self.load(id).await?;
+        if self.show(&stored).await?.status.state.is_terminal() || !self.withdraw(&stored).await? {
             return Err(A2AError::task_not_cancelable(id));
         }
         stored.is_cancelled = true;
         self.save(&stored).await?;
-        if stored.running_since.is_some() {
+        if stored.is_running {
             let _ = self.caller.cancel(&self.caller.session_in(&stored.thread())).await;
         }
         self.show(&stored).await

@@ -33,5 +33,5 @@ pub(super) async fn snapshot(
     Sender(caller): Sender,
     Body(wanted): Body<Namespaces>,
 ) -> Result<Json<Snapshot>> {
-    Ok(Json(caller.snapshot(&wanted.namespaces.unwrap_or_default()).await?.0))
+    Ok(Json(caller.snapshot(&wanted.namespaces.unwrap_or_default()).await?))
 }

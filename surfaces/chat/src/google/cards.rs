@@ -4,7 +4,7 @@ use orrery_core::text;
 use serde_json::{Value, json};
 
 use crate::{
-    blocks::{Block, Kind, Span, Style},
+    blocks::{Block, Kind, Span, Style, escape},
     card::Button,
     wire::Message,
 };
@@ -19,10 +19,6 @@ pub(super) fn cards(message: &Message<'_>, function: &str) -> Value {
     let paragraphs = message.blocks.iter().map(|block| json!({"textParagraph": {"text": html(block)}}));
     let widgets: Value = paragraphs.chain((!message.buttons.is_empty()).then_some(buttons)).collect();
     json!([{"cardId": "orrery", "card": {"sections": [{"widgets": widgets}]}}])
-}
-
-fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
 fn html(block: &Block) -> String {

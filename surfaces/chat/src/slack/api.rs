@@ -1,14 +1,11 @@
 //! Slack's Web API, which reports most failures with status 200.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::Instant,
-};
+use std::{collections::HashMap, time::Instant};
 
 use orrery_core::layout::{fields, string};
 use orrery_net::Endpoint;
 use orrery_settings::{ExposeSecret, SecretString};
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use url::Url;
 
@@ -26,7 +23,7 @@ impl Api {
     }
 
     fn paused(&self) -> MutexGuard<'_, HashMap<String, Instant>> {
-        self.paused.lock().unwrap_or_else(PoisonError::into_inner)
+        self.paused.lock()
     }
 
     pub(super) async fn call(&self, token: &SecretString, method: &str, args: Value) -> Result<Value, Fault> {

@@ -10,12 +10,13 @@ use axum::{
     response::{IntoResponse, Response},
     routing::post,
 };
+use orrery_core::clock::now;
 use orrery_identity::problem;
 use orrery_settings::ExposeSecret;
 use serde_json::{Value, json};
 
 use super::{Slack, events};
-use crate::{Chat, now};
+use crate::Chat;
 
 const FRESH_SECONDS: u64 = 300;
 

@@ -4,7 +4,7 @@ use orrery_core::text;
 use serde_json::{Value, json};
 
 use crate::{
-    blocks::{Block, Kind, Span, Style},
+    blocks::{Block, Kind, Span, Style, escape},
     card::Button,
     wire::Message,
 };
@@ -60,5 +60,5 @@ pub(super) fn notice(message: &Message<'_>) -> String {
         .replace("://", ":\u{200b}//")
         .replace("www.", "www\u{200b}.")
         .replace('@', "@\u{200b}");
-    inert.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    escape(&inert)
 }

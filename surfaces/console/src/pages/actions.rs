@@ -7,8 +7,7 @@ use axum::{
     http::StatusCode,
     response::{Html, IntoResponse},
 };
-use futures::future::try_join_all;
-use orrery_core::{Action, Decision, Outcome, State};
+use orrery_core::{Action, Decision, Outcome};
 use orrery_engine::{Caller, Client};
 use serde::Deserialize;
 
@@ -44,14 +43,14 @@ struct Waiting {
 
 impl Waiting {
     async fn of(caller: &Caller) -> Result<Self> {
-        let pending = caller.actions(Some(State::Pending), WEIGHED).await?;
-        let cards = try_join_all(pending.iter().map(|action| Card::of(caller, &action.action_id))).await?;
+        let cards: Vec<_> = caller.offers(WEIGHED).await?.into_iter().map(Card::from).collect();
+        let more = cards.len().saturating_sub(CARDS);
         let (mut mine, mut others): (Vec<_>, Vec<_>) =
             cards.into_iter().partition(|card| card.controls.approve);
         mine.truncate(CARDS);
         others.truncate(CARDS - mine.len());
         let newest = caller.actions(None, 1).await?.pop().map(|action| action.action_id).unwrap_or_default();
-        Ok(Self { mine, others, more: pending.len().saturating_sub(CARDS), newest })
+        Ok(Self { mine, others, more, newest })
     }
 }
 

@@ -31,7 +31,7 @@ pub(crate) fn card(action: &Action, width: Option<usize>) -> String {
 
     let state = match action.state {
         State::Pending => {
-            format!("expires in {}", span(action.expires_at - jiff::Timestamp::now().as_second()))
+            format!("expires in {}", span(action.expires_at - orrery_core::clock::now()))
         }
         state => state.to_string(),
     };

@@ -136,7 +136,7 @@ fn guard(guard: Guard) -> String {
 }
 
 pub(crate) fn time(seconds: i64) -> String {
-    jiff::Timestamp::from_second(seconds).unwrap_or_default().strftime("%F %T").to_string()
+    orrery_core::clock::at(seconds).strftime("%F %T").to_string()
 }
 
 /// The lines of a diff, in red and green.

@@ -1,0 +1,79 @@
+//! How an action ends without a decision: its time runs out, or what it was for has gone.
+
+use super::Gate;
+use crate::{
+    Action, Actor, Entry, Event, LedgerError, Settlement, State, StoredAction, Verification, VerifyOutcome,
+};
+
+impl Gate {
+    /// Ends a pending action that its proposer no longer wants or, for automation, anyone's fix of a finding. False if
+    /// it is not theirs to end, or has been decided meanwhile.
+    pub async fn retract(&self, actor: &Actor, id: &str, why: &str) -> Result<bool, LedgerError> {
+        let is_theirs = |stored: &StoredAction| {
+            stored.proposer == actor.key()
+                || *actor == Actor::automation() && stored.action.finding_id.is_some()
+        };
+        match self.ledger.action(id).await?.filter(is_theirs) {
+            Some(stored) => self.void(actor, &stored.action, why).await,
+            None => Ok(false),
+        }
+    }
+
+    /// Ends the pending actions of specialists that `actor` has switched off: on their systems, or raised by them.
+    pub async fn withdraw(&self, actor: &Actor, names: &[String]) -> Result<(), LedgerError> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        let waiting = self.actions(actor, Some(State::Pending), None, u32::MAX).await?;
+        for action in &waiting {
+            let agent = self.ledger.action(&action.action_id).await?.and_then(|stored| stored.sealed.agent);
+            let Some(name) =
+                names.iter().find(|name| **name == action.target.system || Some(*name) == agent.as_ref())
+            else {
+                continue;
+            };
+            self.void(actor, action, &format!("{actor} switched {name} off")).await?;
+        }
+        Ok(())
+    }
+
+    /// Makes a pending action stale.
+    async fn void(&self, actor: &Actor, action: &Action, why: &str) -> Result<bool, LedgerError> {
+        let result = format!("Nothing was changed: {why}.");
+        let entry = Entry::about(action, actor, Event::Outcome, State::Stale.as_str());
+        let settlement = Settlement { from: State::Pending, to: State::Stale, result: result.clone() };
+        self.ledger.settle(&action.action_id, settlement, entry.with("message", result)).await
+    }
+
+    /// What it cannot write waits for the next sweep.
+    pub(super) async fn sweep(&self) {
+        if let Err(error) = self.settle_overdue().await {
+            tracing::warn!(%error, "overdue actions were not settled");
+        }
+    }
+
+    /// Settles the actions whose time has run out.
+    pub async fn settle_overdue(&self) -> Result<(), LedgerError> {
+        let platform = Actor::platform("sweep");
+        for action in self.ledger.overdue().await? {
+            let id = &action.action_id;
+            let (to, result) = match action.state {
+                State::Pending => (State::Expired, "Nobody approved it in time.".into()),
+                State::Running => (
+                    State::Unknown,
+                    "Orrery stopped while applying it. Check the target; it will not be retried.".into(),
+                ),
+                _ => {
+                    let outcome = VerifyOutcome::Unobserved;
+                    let entry = Entry::about(&action, &platform, Event::Verification, outcome.as_str());
+                    let detail = "Orrery stopped before the check had ended".into();
+                    self.ledger.verified(id, &Verification { outcome, detail }, entry).await?;
+                    continue;
+                }
+            };
+            let entry = Entry::about(&action, &platform, Event::Outcome, to.as_str());
+            self.ledger.settle(id, Settlement { from: action.state, to, result }, entry).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+//! Why the engine did not do what it was asked, in words for whoever asked.
+
+use orrery_core::{DecideError, LedgerError};
+use orrery_store::StoreError;
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum EngineError {
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    TooLarge(String),
+    /// It may be tried again after so many seconds.
+    #[error("{message}")]
+    Limited { message: String, seconds: u64 },
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+impl EngineError {
+    pub const fn http_status(&self) -> u16 {
+        match self {
+            Self::Forbidden(_) => 403,
+            Self::NotFound(_) => 404,
+            Self::Conflict(_) => 409,
+            Self::TooLarge(_) => 413,
+            Self::Invalid(_) => 422,
+            Self::Limited { .. } => 429,
+            Self::Unavailable(_) => 503,
+        }
+    }
+}
+
+impl From<DecideError> for EngineError {
+    fn from(error: DecideError) -> Self {
+        let message = error.to_string();
+        match error {
+            DecideError::NotFound(_) => Self::NotFound(message),
+            DecideError::Forbidden(_) => Self::Forbidden(message),
+            DecideError::Conflict(_) => Self::Conflict(message),
+            DecideError::Ledger(_) => Self::Unavailable(message),
+        }
+    }
+}
+
+impl From<LedgerError> for EngineError {
+    fn from(LedgerError(cause): LedgerError) -> Self {
+        Self::Unavailable(format!("The store cannot be used: {cause}."))
+    }
+}
+
+impl From<StoreError> for EngineError {
+    fn from(error: StoreError) -> Self {
+        LedgerError::from(error).into()
+    }
+}

@@ -1,0 +1,36 @@
+"""SQL, for either database, that multiplies real rows. The copies are older than their originals."""
+
+
+def statements(size: int, session: str, action: str, incident: str) -> str:
+    """A copied action's seal does not open, so it can be listed and no more."""
+    copies = [
+        (
+            size * 10,
+            f"""sessions SELECT 'copy-' || i, owner, title, updated_ms - i * 60000, length, '', 0, 0
+            FROM n, sessions WHERE id = '{session}'""",
+        ),
+        (
+            size * 10,
+            f"messages SELECT 'copy-' || i, seq, body FROM n, messages WHERE session_id = '{session}'",
+        ),
+        (
+            size * 9,
+            f"""actions SELECT 'copy' || i, state, proposer, owner, role_rank, fingerprint || i, object,
+            created_ms - i * 60000, expires_ms - i * 60000, NULL, replace(card, id, 'copy' || i), sealed,
+            approvals, result, verification, consents, 0 FROM n, actions WHERE id = '{action}'""",
+        ),
+        (size, "triage_runs SELECT id || i, owner, at_ms - i * 60000, report FROM n, triage_runs"),
+        (
+            size,
+            f"""incidents SELECT 'copy' || i, finding_id || i, opened_at - i * 7200 - 86400,
+            opened_at - i * 7200 - 86000, finding, severity, state, snapshot_id
+            FROM n, incidents WHERE id = '{incident}'""",
+        ),
+        (
+            size,
+            f"""timeline SELECT 'copy' || i, place, at, text, action_id
+            FROM n, timeline WHERE incident = '{incident}'""",
+        ),
+    ]
+    numbers = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {})"
+    return ";".join(f"{numbers.format(copied)} INSERT INTO {rows}" for copied, rows in copies)

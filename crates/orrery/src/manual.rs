@@ -49,7 +49,7 @@ fn examples() -> Vec<(PathBuf, String, String)> {
 #[test]
 fn every_command_is_one_that_the_shell_and_orrery_take() {
     let (ours, mut checked) =
-        (Regex::new(r"(?m)(?:^|\$ |\$\(|\| |-- |^[A-Z_]+=\S+ )orrery( [^|>#)&;\[\n]*)?").unwrap(), 0);
+        (Regex::new(r"(?m)(?:^|\$ |\$\(|\| |-- |^[A-Z_]+=\S+ )orrery( [^|>#)&;\[\\\n]*)?").unwrap(), 0);
     for (page, language, code) in examples() {
         if language == "sh" {
             let parsed = std::process::Command::new("bash").args(["-n", "-c", &code]).status().unwrap();

@@ -49,13 +49,18 @@ impl Store {
         let conditions =
             wanted.iter().zip(6..).map(|((column, _), n)| format!(" AND {column} = ${n} AND {column} <> ''"));
         // Rows are nearly in order of time, so a time narrows the numbers to look at. Each `+ 0` picks the index.
-        let times = [
-            filter.since.map(|_| " AND seq >= (SELECT MIN(seq + 0) FROM audit WHERE at >= $2)".to_owned()),
-            filter.until.map(|_| " AND seq <= (SELECT MAX(seq + 0) FROM audit WHERE at <= $3)".to_owned()),
-        ];
+        // With no time, a condition on the column would only mislead PostgreSQL's planner.
+        let times = match filter.since.or(filter.until) {
+            Some(_) => {
+                "at + 0 BETWEEN $2 AND $3
+                 AND seq >= (SELECT MIN(seq + 0) FROM audit WHERE at BETWEEN $2 AND $3)
+                 AND seq <= (SELECT MAX(seq + 0) FROM audit WHERE at BETWEEN $2 AND $3)"
+            }
+            None => "$2 < $3",
+        };
         let sql = format!(
-            "SELECT * FROM audit WHERE seq > $1 AND seq < $5 AND at + 0 BETWEEN $2 AND $3{} ORDER BY seq {} LIMIT $4",
-            conditions.chain(times.into_iter().flatten()).collect::<String>(),
+            "SELECT * FROM audit WHERE seq > $1 AND seq < $5 AND {times}{} ORDER BY seq {} LIMIT $4",
+            conditions.collect::<String>(),
             if filter.after_seq.is_some() { "ASC" } else { "DESC" }
         );
         let query = sqlx::query(AssertSqlSafe(sql))

@@ -1,6 +1,9 @@
 //! Images, networks and volumes.
 
-use std::cmp::Reverse;
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap},
+};
 
 use crate::{containers, prelude::*};
 
@@ -82,10 +85,20 @@ impl Read<Engine> for InspectNetwork {
     }
 }
 
-fn volume_row(volume: &Value, containers: &[Value]) -> Value {
-    let users =
-        containers.iter().filter(|one| each(&one["Mounts"]).any(|mount| mount["Name"] == volume["Name"]));
-    json!({"name": volume["Name"], "driver": volume["Driver"], "used_by": users.map(containers::name_of).collect::<Vec<_>>()})
+/// The containers that mount each volume.
+fn volume_users(containers: &[Value]) -> HashMap<&str, BTreeSet<String>> {
+    let mut users: HashMap<_, BTreeSet<_>> = HashMap::new();
+    for container in containers {
+        for mount in each(&container["Mounts"]) {
+            users.entry(string(&mount["Name"])).or_default().insert(containers::name_of(container).into());
+        }
+    }
+    users
+}
+
+fn volume_row(volume: &Value, users: &HashMap<&str, BTreeSet<String>>) -> Value {
+    let used_by: Vec<_> = users.get(string(&volume["Name"])).into_iter().flatten().collect();
+    json!({"name": volume["Name"], "driver": volume["Driver"], "used_by": used_by})
 }
 
 /// Docker volumes, and what uses each.
@@ -102,7 +115,8 @@ impl Read<Engine> for ListVolumes {
     async fn read(&self, engine: &Engine) -> Result<Value> {
         let (all, containers) =
             tokio::try_join!(engine.get::<Value>(Request::to("volumes")), containers::all(engine))?;
-        Ok(listing("volumes", each(&all["Volumes"]).map(|volume| volume_row(volume, &containers)).collect()))
+        let users = volume_users(&containers);
+        Ok(listing("volumes", each(&all["Volumes"]).map(|volume| volume_row(volume, &users)).collect()))
     }
 }
 
@@ -124,7 +138,7 @@ impl Read<Engine> for InspectVolume {
             engine.get::<Value>(Request::to("volumes").of(&self.volume_name)),
             containers::all(engine)
         )?;
-        let mut shown = volume_row(&volume, &containers);
+        let mut shown = volume_row(&volume, &volume_users(&containers));
         for (ours, theirs) in
             [("path", "Mountpoint"), ("created", "CreatedAt"), ("options", "Options"), ("labels", "Labels")]
         {

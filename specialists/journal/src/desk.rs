@@ -1,7 +1,9 @@
 //! The store, as one caller may use it.
 
-use orrery_core::{Actor, ClusterRef, Connector, ReadPermit, ToolError, redact};
-use orrery_store::{Shelf, Store, StoreError};
+use std::collections::HashSet;
+
+use orrery_core::{Action, Actor, ClusterRef, Connector, Ledger, ReadPermit, State, ToolError, redact};
+use orrery_store::{AuditFilter, Shelf, Store, StoreError};
 use serde_json::Value;
 
 const ENTRY_BYTES: usize = 16 << 10;
@@ -50,6 +52,24 @@ pub(crate) fn away(error: StoreError) -> ToolError {
 impl Desk {
     pub(crate) fn own<'a>(&'a self, kind: &'a str) -> Shelf<'a> {
         self.store.shelf(&self.owner, kind)
+    }
+
+    /// The actions that this conversation raised, the newest first.
+    pub(crate) async fn actions_here(&self) -> Result<Vec<Action>> {
+        let (session_id, outcome) = (Some(self.session_id.clone()), Some(State::Pending.as_str().into()));
+        let filter = AuditFilter { session_id, outcome, limit: MOST_ENTRIES, ..AuditFilter::default() };
+        let (mut seen, mut actions) = (HashSet::new(), Vec::new());
+        for row in self.store.audit(&filter).await.map_err(away)?.into_iter().rev() {
+            if let Some(id) = row.entry.action_id.filter(|id| seen.insert(id.clone())) {
+                let stored = self
+                    .store
+                    .action(&id)
+                    .await
+                    .map_err(|error| ToolError::Unavailable(error.to_string()))?;
+                actions.extend(stored.map(|stored| stored.action));
+            }
+        }
+        Ok(actions)
     }
 }
 

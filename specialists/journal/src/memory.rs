@@ -16,10 +16,15 @@ const ANSWER_BYTES: usize = 1000;
 
 impl Desk {
     /// The latest that the caller's role lets them see.
-    pub(crate) async fn actions(&self, state: Option<State>) -> Result<Vec<Action>> {
+    async fn applied_actions(&self) -> Result<Vec<Action>> {
         let role = self.actor.can_decide().then(|| self.actor.role());
-        let filter =
-            ActionFilter { key: self.owner.clone(), role, state, before: None, limit: ACTIONS_SEARCHED };
+        let filter = ActionFilter {
+            key: self.owner.clone(),
+            role,
+            state: Some(State::Applied),
+            before: None,
+            limit: ACTIONS_SEARCHED,
+        };
         self.store.actions(filter).await.map_err(|error| ToolError::Unavailable(error.to_string()))
     }
 }
@@ -68,7 +73,7 @@ impl Read<Desk> for LoadMemory {
         let conversations =
             index.best(&self.query, FOUND).into_iter().map(|at| digest::fit(&earlier[at], ANSWER_BYTES));
 
-        let mut fixes = desk.actions(Some(State::Applied)).await?;
+        let mut fixes = desk.applied_actions().await?;
         fixes.retain(|fix| fix.preview.finding.is_some() && fix.worked());
         let index = Index::of(fixes.iter().map(|fix| {
             format!("{} {}", fix.preview.finding.as_deref().unwrap_or_default(), fix.preview.summary)

@@ -1,6 +1,6 @@
 //! One person's notes, preferences and log. Nobody else can read them, so writing them needs no approval.
 
-use orrery_core::{Object, Read, ToolError, clock, layout::listing, random_id, rank::Index};
+use orrery_core::{Action, Object, Read, ToolError, clock, layout::listing, random_id, rank::Index};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -56,9 +56,8 @@ own_data!(LogOperation "log_operation" "Note", writes: true, async fn read(&self
 pub(crate) struct GetSessionSummary {}
 
 own_data!(GetSessionSummary "get_session_summary" "Note", writes: false, async fn read(&self, desk) {
-    let actions = desk.actions(None).await?;
-    let here = actions.iter().filter(|action| action.session_id.as_ref() == Some(&desk.session_id));
-    Ok(json!({"operations": rows(desk, &operations(desk), "id").await?, "actions": here.map(|action| action.row()).collect::<Value>()}))
+    let actions: Value = desk.actions_here().await?.iter().map(Action::row).collect();
+    Ok(json!({"operations": rows(desk, &operations(desk), "id").await?, "actions": actions}))
 });
 
 /// Saves a note for this person.

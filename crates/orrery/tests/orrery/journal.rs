@@ -97,3 +97,14 @@ async fn a_runbook_is_picked_up_without_a_restart_and_attached_to_its_finding() 
         "Roll back first."
     );
 }
+
+#[tokio::test]
+async fn a_summary_has_each_action_of_its_own_conversation_once() {
+    let (_server, admin) = Rig::new([]).await.serve_on().await;
+    admin.propose("scale_deployment", to(7)).await;
+    let first = admin.chat(NEW, "/call scale_deployment name=web replicas=3").await;
+    admin.chat(&first, "/call scale_deployment name=web replicas=3").await;
+    let summary = admin.chat(&first, "/call get_session_summary").await;
+    let summary = text(&summary["response"]);
+    assert!(summary.matches(raised(&first)).count() == 1 && !summary.contains("to 7"), "{summary}");
+}

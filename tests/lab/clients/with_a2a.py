@@ -34,7 +34,9 @@ async def main():
 
     events = await send(streaming, "which pods run?")
     updates = [event.artifact_update for event in events if event.HasField("artifact_update")]
-    assert len(updates) > 1 and updates[-1].last_chunk and updates[-1].artifact.parts[0].text == "One pod runs."
+    assert (
+        len(updates) > 1 and updates[-1].last_chunk and updates[-1].artifact.parts[0].text == "One pod runs."
+    )
     assert events[-1].status_update.status.state == TaskState.TASK_STATE_COMPLETED
 
     [sent] = await send(plain, "scale web to 3", context_id=events[0].task.context_id)
@@ -53,7 +55,9 @@ async def main():
     assert "Verified" in (await plain.get_task(GetTaskRequest(id=task.id))).status.message.parts[0].text
 
     [sent] = await send(plain, "/call scale_deployment name=web replicas=4")
-    assert (await plain.cancel_task(CancelTaskRequest(id=sent.task.id))).status.state == TaskState.TASK_STATE_CANCELED
+    assert (
+        await plain.cancel_task(CancelTaskRequest(id=sent.task.id))
+    ).status.state == TaskState.TASK_STATE_CANCELED
 
 
 asyncio.run(main())

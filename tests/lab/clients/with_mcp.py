@@ -15,7 +15,9 @@ async def main(way, mode, binary, replicas):
     settings = {name: os.environ[name] for name in ["HOME", "KUBECONFIG", "DOCKER_HOST"]}
     settings["ORRERY_TOKEN"] = os.environ["AGENT_TOKEN"]
     if way == "http":
-        server = streamable_http_client(f"{URL}/mcp", http_client=httpx2.AsyncClient(headers=AGENT, timeout=90))
+        server = streamable_http_client(
+            f"{URL}/mcp", http_client=httpx2.AsyncClient(headers=AGENT, timeout=90)
+        )
     else:
         args = ["mcp", "--server", URL] if way == "relay" else ["mcp"]
         server = StdioServerParameters(command=binary, args=args, env=settings)
@@ -25,7 +27,9 @@ async def main(way, mode, binary, replicas):
         async def call(tool, **args):
             result = await client.call_tool(tool, args)
             answer = json.loads(result.content[0].text)
-            assert bool(result.is_error) == (answer["status"] in ["error", "blocked", "access_denied"]), answer
+            assert bool(result.is_error) == (answer["status"] in ["error", "blocked", "access_denied"]), (
+                answer
+            )
             return answer
 
         hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
@@ -38,7 +42,9 @@ async def main(way, mode, binary, replicas):
             assert writers == {"log_operation", "save_note", "delete_note", "set_preference"}, writers
             return
 
-        assert hints["scale_deployment"].read_only_hint is False and hints["scale_deployment"].destructive_hint
+        assert (
+            hints["scale_deployment"].read_only_hint is False and hints["scale_deployment"].destructive_hint
+        )
         action_id = pending["action"]["action_id"]
         assert pending["link"] == f"{URL}/console/actions/{action_id}"
         for tool in ["approve", "decide", f"/approve {action_id}"]:
@@ -50,7 +56,11 @@ async def main(way, mode, binary, replicas):
         ended, status = await asyncio.gather(
             call("wait_for_action", action_id=action_id), asyncio.to_thread(approve, action_id, PERSON)
         )
-        assert (status, ended["status"], ended["action"]["verification"]["outcome"]) == (200, "success", "worked")
+        assert (status, ended["status"], ended["action"]["verification"]["outcome"]) == (
+            200,
+            "success",
+            "worked",
+        )
 
 
 asyncio.run(main(*sys.argv[1:]))

@@ -20,6 +20,7 @@ pub mod rank;
 pub mod rate;
 pub mod redact;
 mod specialist;
+mod status;
 pub mod supply;
 pub mod survey;
 mod target;
@@ -37,6 +38,7 @@ pub use gate::{
 pub use ledger::{ActionFilter, Claim, Entry, Event, Ledger, LedgerError, Sealed, Settlement, StoredAction};
 pub use policy::{Allowed, Autonomy, Guard, Known, Pattern, Policy, PolicyFile, Refusal, Request, given};
 pub use specialist::{ClusterRef, Connector, Provenance, Shared, Specialist, SpecialistBuilder, Topic};
+pub use status::Status;
 pub use target::{Object, Part, Target};
 pub use tool::{
     Call, Change, Effect, Plans, Proposal, Read, Remote, RemotePermit, RemoteSpec, Tool, ToolError, ToolSet,

@@ -1,5 +1,6 @@
 //! Why the engine did not do what it was asked, in words for whoever asked.
 
+use http::StatusCode;
 use orrery_core::{DecideError, LedgerError};
 use orrery_store::StoreError;
 
@@ -23,15 +24,15 @@ pub enum EngineError {
 }
 
 impl EngineError {
-    pub const fn http_status(&self) -> u16 {
+    pub const fn http_status(&self) -> StatusCode {
         match self {
-            Self::Forbidden(_) => 403,
-            Self::NotFound(_) => 404,
-            Self::Conflict(_) => 409,
-            Self::TooLarge(_) => 413,
-            Self::Invalid(_) => 422,
-            Self::Limited { .. } => 429,
-            Self::Unavailable(_) => 503,
+            Self::Forbidden(_) => StatusCode::FORBIDDEN,
+            Self::NotFound(_) => StatusCode::NOT_FOUND,
+            Self::Conflict(_) => StatusCode::CONFLICT,
+            Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::Limited { .. } => StatusCode::TOO_MANY_REQUESTS,
+            Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
 }

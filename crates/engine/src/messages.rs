@@ -1,7 +1,7 @@
 //! What travels between a surface and the engine.
 
 use futures::StreamExt;
-use orrery_core::{Action, Autonomy, Guard, Provenance, Role};
+use orrery_core::{Action, Autonomy, Guard, Provenance, Role, Status};
 use orrery_triage::Report;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -85,7 +85,7 @@ pub enum Event {
     Message {
         session_id: String,
         text: String,
-        status: String,
+        status: Status,
     },
     Error {
         message: String,
@@ -101,7 +101,7 @@ pub struct Answer {
     pub response: String,
     /// The actions that the turn raised or decided.
     pub actions: Vec<Action>,
-    pub status: String,
+    pub status: Status,
 }
 
 impl Answer {
@@ -136,7 +136,7 @@ pub struct Progress {
     pub tool: String,
     /// The arguments on one short line, redacted.
     pub args: String,
-    pub outcome: Option<String>,
+    pub outcome: Option<Status>,
     pub elapsed_ms: Option<u64>,
     /// At the end of a model's call, what it was given.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::{Router, http::request::Parts};
-use orrery_core::{Action, Autonomy, Call, Guard, Outcome};
+use orrery_core::{Action, Autonomy, Call, Guard, Outcome, Status};
 use orrery_engine::{Caller, Client, ToolInfo};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
@@ -157,9 +157,9 @@ impl ServerHandler for Tools {
             match caller.guest_call(Call { tool: request.name.into(), args }).await {
                 Ok(result) => result,
                 Err(Outcome::Pending(action)) => self.about(&action),
-                Err(Outcome::Refused(refusal)) if self.caller.is_some() && refusal.status() == "blocked" => {
+                Err(Outcome::Refused(refusal)) if self.caller.is_some() && refusal.status() == Status::Blocked => {
                     json!({
-                        "status": "blocked",
+                        "status": Status::Blocked,
                         "message": "This Orrery only reads. For changes, run `orrery mcp --server URL`.",
                     })
                 }
@@ -172,7 +172,7 @@ impl ServerHandler for Tools {
             .await
             .ok_or_else(|| ErrorData::internal_error("It was cancelled.", None))?;
         let content = vec![ContentBlock::text(answer.to_string())];
-        let has_failed = matches!(answer["status"].as_str(), Some("error" | "access_denied" | "blocked"));
+        let has_failed = Status::of_result(&answer).is_some_and(|status| !status.went_through());
         Ok(if has_failed { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
     }
 }

@@ -30,9 +30,8 @@ impl ApiError {
 
 impl From<EngineError> for ApiError {
     fn from(error: EngineError) -> Self {
-        let status = StatusCode::from_u16(error.http_status()).unwrap_or(StatusCode::SERVICE_UNAVAILABLE);
         let retry_after = if let EngineError::Limited { seconds, .. } = error { Some(seconds) } else { None };
-        Self { status, detail: error.to_string(), retry_after }
+        Self { status: error.http_status(), detail: error.to_string(), retry_after }
     }
 }
 

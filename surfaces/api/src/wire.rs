@@ -35,7 +35,7 @@ bodies! {
     AuditRows { entries: Vec<AuditRow> }
     NotedHead { head: Option<String> }
     Checks { checks: Vec<Check> }
-    Status { status: String }
+    Probe { status: String }
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream::BoxStream};
-use orrery_core::{Action, Ledger, Refusal};
+use orrery_core::{Action, Ledger, Refusal, Status};
 use orrery_engine::{Caller, Client, EngineError, Event, Phase, Progress, markdown::escape};
 use orrery_store::{NewPost, Place, StoreError};
 
@@ -91,10 +91,10 @@ impl<'a> Reply<'a> {
                 }
                 Some(Event::Action(action)) => actions.push(*action),
                 Some(Event::Message { text, status, .. }) => {
-                    return self.conclude(caller, text, &status, &actions).await;
+                    return self.conclude(caller, text, status, &actions).await;
                 }
                 Some(Event::Error { message, .. }) => {
-                    return self.conclude(caller, escape(&message), "error", &actions).await;
+                    return self.conclude(caller, escape(&message), Status::Error, &actions).await;
                 }
                 Some(_) => {}
                 None => return Ok(()),
@@ -108,9 +108,9 @@ impl<'a> Reply<'a> {
             return Ok(());
         }
         let step = |step: &Progress| {
-            let mark = match step.outcome.as_deref() {
+            let mark = match step.outcome {
                 None => "…",
-                Some("success" | "confirmation_required") => "✓",
+                Some(status) if status.went_through() => "✓",
                 Some(_) => "✗",
             };
             format!("\n- {mark} {} {}", escape(&step.tool), escape(&step.args))
@@ -126,10 +126,10 @@ impl<'a> Reply<'a> {
         self.post(&posts.into_iter().map(waiting).collect::<Vec<_>>()).await
     }
 
-    async fn conclude(&self, caller: &Caller, mut text: String, status: &str, actions: &[Action]) -> Result {
+    async fn conclude(&self, caller: &Caller, mut text: String, status: Status, actions: &[Action]) -> Result {
         let (Heard { room, thread, manner, .. }, store) = (self.heard, &self.chat.0.store);
         let is_press = *manner == Manner::Press && self.shown.is_none();
-        if is_press && !matches!(status, "success" | "confirmation_required") && !text.is_empty() {
+        if is_press && !status.went_through() && !text.is_empty() {
             return self.whisper(&self.missing_role(caller).await.unwrap_or(text)).await;
         }
         let mut cards = Vec::new();

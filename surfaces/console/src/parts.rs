@@ -3,7 +3,7 @@
 use askama::{Template, filters::HtmlSafe};
 use jiff::Timestamp;
 use orrery_core::{
-    Action, Controls, State, Target,
+    Action, Controls, State, Status, Target,
     diff::FieldChange,
     layout::{self, Block},
     text,
@@ -111,7 +111,7 @@ pub(crate) struct Step<'a> {
     /// The delegate that made it.
     pub(crate) agent: Option<&'a str>,
     /// None while it runs.
-    pub(crate) status: Option<&'a str>,
+    pub(crate) status: Option<Status>,
     pub(crate) elapsed_ms: Option<u64>,
     /// As the model was given it.
     pub(crate) content: &'a Value,

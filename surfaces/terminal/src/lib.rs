@@ -16,7 +16,7 @@ mod turn;
 
 use std::sync::Arc;
 
-use orrery_core::{Call, Outcome};
+use orrery_core::{Call, Outcome, Status};
 use orrery_engine::{Client, EngineError};
 
 pub use self::{
@@ -37,13 +37,13 @@ pub enum Exit {
     Waiting = 4,
 }
 
-impl Exit {
-    fn of_status(status: &str) -> Self {
+impl From<Status> for Exit {
+    fn from(status: Status) -> Self {
         match status {
-            "success" => Self::Done,
-            "confirmation_required" => Self::Waiting,
-            "access_denied" | "blocked" => Self::Refused,
-            _ => Self::Error,
+            Status::Success => Self::Done,
+            Status::ConfirmationRequired => Self::Waiting,
+            Status::AccessDenied | Status::Blocked => Self::Refused,
+            Status::Error => Self::Error,
         }
     }
 }
@@ -76,7 +76,7 @@ impl Terminal {
 
     /// Shows an outcome, and for a pending action asks for the decision if someone is there to give it.
     async fn conclude(&self, outcome: Outcome) -> Result<Exit> {
-        let exit = Exit::of_status(outcome.status());
+        let exit = Exit::from(outcome.status());
         match outcome {
             outcome if self.screen.is_json() => self.screen.json(&outcome.into_json()),
             Outcome::Success(result) => self.screen.result(&result),

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use console::style;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use orrery_core::Status;
 use orrery_engine::{Phase, Progress};
 
 use crate::{Screen, draw};
@@ -109,9 +110,9 @@ impl Live {
             let (_, line) = self.tools.remove(position);
             self.retire(&line);
         }
-        let mark = match progress.outcome.as_deref() {
-            Some("success") => style("✓").green(),
-            Some("confirmation_required") => style("?").yellow(),
+        let mark = match progress.outcome {
+            Some(Status::Success) => style("✓").green(),
+            Some(Status::ConfirmationRequired) => style("?").yellow(),
             _ => style("✗").red(),
         };
         let label =

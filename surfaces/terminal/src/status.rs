@@ -9,7 +9,7 @@ use crate::{Exit, Result, Screen, Terminal, draw, live};
 impl Terminal {
     pub async fn explain_policy(&self, question: &Question) -> Result<Exit> {
         let explanation = self.client.explain_policy(question).await?;
-        let exit = Some(Exit::of_status(&explanation.status))
+        let exit = Some(Exit::from(explanation.status))
             .filter(|exit| *exit == Exit::Refused)
             .unwrap_or(Exit::Done);
         self.screen.either(&explanation, || {

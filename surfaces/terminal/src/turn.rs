@@ -28,7 +28,7 @@ impl Terminal {
         loop {
             if let Some(request) = request.take() {
                 let mut answer = self.stream(request, session_id).await?;
-                exit = Exit::of_status(&answer.status);
+                exit = Exit::from(answer.status);
                 for action in &mut answer.actions {
                     if action.state == State::Pending && !action.approvals.is_empty() {
                         left_waiting = true;

@@ -23,6 +23,8 @@ pub enum Step {
     Status(u16, Value),
     /// Starts an answer, and never ends it.
     Stall,
+    /// Says these words, and never ends.
+    StallAfter(&'static str),
 }
 
 impl Step {
@@ -62,6 +64,10 @@ impl Step {
             Self::Raw(pieces) => streamed(Body::from_stream(stream::iter(pieces).map(Ok::<_, Infallible>))),
             Self::Binary(bytes) => bytes.into_response(),
             Self::Stall => streamed(Body::from_stream(stream::pending::<Result<String, Infallible>>())),
+            Self::StallAfter(words) => {
+                let begun = format!("data: {}\n\n", json!({"choices": [{"delta": {"content": words}}]}));
+                streamed(Body::from_stream(stream::iter([Ok::<_, Infallible>(begun)]).chain(stream::pending())))
+            }
             Self::Status(status, body) => {
                 (StatusCode::from_u16(status).unwrap(), [("retry-after", "0")], Json(body)).into_response()
             }

@@ -4,7 +4,7 @@ use futures::future::{BoxFuture, join_all};
 
 use super::{Gate, Origin, Outcome, ReadPermit, bounded, measured};
 use crate::{
-    Entry, Event, Object, Part, Specialist, Target, ToolError,
+    Entry, Event, Object, Part, Specialist, Status, Target, ToolError,
     survey::{Collects, Recorded, Scope, Survey},
     tool::USUAL_DEADLINE,
 };
@@ -118,7 +118,7 @@ impl Gate {
                 &cluster.address,
                 bounded(USUAL_DEADLINE, collect(&**collector, &permit, &scope)),
             );
-            let status = |read: &Result<T, ToolError>| if read.is_ok() { "success" } else { "error" };
+            let status = |read: &Result<T, ToolError>| Status::from(read).as_str();
             let collected = measured(&specialist.name, purpose, status, read).await;
             self.ledger.note(match &collected {
                 Ok(_) => entry(Event::Outcome, "success"),

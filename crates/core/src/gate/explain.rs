@@ -4,12 +4,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Gate, Outcome};
-use crate::{Actor, Call, Guard, State, StoredAction, Target, ToolSet};
+use crate::{Actor, Call, Guard, State, Status, StoredAction, Target, ToolSet};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Explanation {
-    /// `success` for a read that would run, `confirmation_required`, `access_denied` or `blocked`.
-    pub status: String,
+    /// `success` is a read that would run.
+    pub status: Status,
     pub verdict: String,
     pub guard: Guard,
     pub target: Target,
@@ -48,17 +48,17 @@ impl Gate {
             .decide_aloud(actor, &tool.request(&prepared, agent), |step| steps.push(step.to_string()));
         let (status, verdict) = match decided.map(|allowed| allowed.approvals) {
             Err(refusal) => (refusal.status(), refusal.to_string()),
-            Ok(_) if prepared.guard == Guard::Read => ("success", "It would run.".into()),
+            Ok(_) if prepared.guard == Guard::Read => (Status::Success, "It would run.".into()),
             Ok(1) => {
-                ("confirmation_required", "It would be previewed, and wait for its owner's approval.".into())
+                (Status::ConfirmationRequired, "It would be previewed, and wait for its owner's approval.".into())
             }
             Ok(people) => (
-                "confirmation_required",
+                Status::ConfirmationRequired,
                 format!("It would be previewed, and wait for {people} people's approval."),
             ),
         };
         Ok(Explanation {
-            status: status.into(),
+            status,
             verdict,
             guard: prepared.guard,
             target: prepared.target,

@@ -122,7 +122,7 @@ impl Gate {
         // A caller's slip says nothing of the target's health.
         let status = |outcome: &Outcome| match outcome {
             Outcome::Invalid(_) | Outcome::NoSuchTool(_) => "invalid",
-            other => other.status(),
+            other => other.status().as_str(),
         };
         measured(system, tool, status, self.pass(origin, tools, call)).await
     }
@@ -183,7 +183,7 @@ impl Gate {
         let outcome = outcome.unwrap_or_else(Outcome::from);
         let elapsed_ms = started.elapsed().as_millis() as u64;
         self.ledger.note(
-            entry(Event::Outcome, outcome.status())
+            entry(Event::Outcome, outcome.status().as_str())
                 .with("message", outcome.message())
                 .with("elapsed_ms", elapsed_ms),
         );
@@ -191,7 +191,7 @@ impl Gate {
     }
 
     fn refuse(&self, origin: Origin<'_>, call: &Call, target: Option<Target>, outcome: Outcome) -> Outcome {
-        let entry = origin.entry(Event::Refusal, &call.tool, outcome.status());
+        let entry = origin.entry(Event::Refusal, &call.tool, outcome.status().as_str());
         let entry = entry.with("message", outcome.message()).with("args", call.args.clone());
         self.ledger.note(Entry { target, ..entry });
         outcome

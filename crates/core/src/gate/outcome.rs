@@ -1,8 +1,8 @@
-//! What came of a call, in the words that the model, the API and the record share.
+//! What came of a call.
 
 use serde_json::{Value, json};
 
-use crate::{Action, Refusal, ToolError, redact};
+use crate::{Action, Refusal, Status, ToolError, redact};
 
 /// Everything in it is redacted.
 #[derive(Debug, Clone, PartialEq)]
@@ -16,12 +16,12 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub fn status(&self) -> &'static str {
+    pub fn status(&self) -> Status {
         match self {
-            Self::Success(_) => "success",
-            Self::Pending(_) => "confirmation_required",
+            Self::Success(_) => Status::Success,
+            Self::Pending(_) => Status::ConfirmationRequired,
             Self::Refused(refusal) => refusal.status(),
-            Self::NoSuchTool(_) | Self::Invalid(_) | Self::Failed(_) => "error",
+            Self::NoSuchTool(_) | Self::Invalid(_) | Self::Failed(_) => Status::Error,
         }
     }
 

@@ -133,6 +133,10 @@ impl PolicyFile {
     pub fn read(file: &Path, known: &Known<'_>) -> Result<Self, Problems> {
         let policy: Self = read_yaml(file)?;
         let mut problems = Vec::new();
+        // A file that was emptied by mistake would lift every denial.
+        if policy.roles.is_empty() && policy.scopes().next().is_none() {
+            problems.push(format!("{} has no rules. Add one, or unset ORRERY_POLICY_CONFIG.", file.display()));
+        }
         let is_unlisted =
             |tool: &str| known.unlisted.iter().any(|plugin| tool.starts_with(&format!("{plugin}_")));
         for (tool, role) in policy
@@ -186,9 +190,6 @@ impl PolicyFile {
 
     /// What may be a slip, but is right where deployments share one file.
     pub fn doubt(&self, clusters: &[&str]) -> Option<String> {
-        if self.roles.is_empty() && self.scopes().next().is_none() {
-            return Some("The policy file has no rules.".into());
-        }
         let mut patterns = self.scopes().filter_map(|scope| scope.cluster.as_ref());
         let idle = patterns.find(|pattern| !clusters.iter().any(|name| pattern.matches(name)))?;
         Some(format!(

@@ -1,6 +1,6 @@
 //! Why a call may not be made. Each names its rule.
 
-use crate::{Autonomy, Guard, Role};
+use crate::{Autonomy, Guard, Role, Status};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
@@ -48,11 +48,10 @@ const TOO_BROAD: &str =
     " (This call could touch what the rule covers. A narrower tool, namespace or name may be allowed.)";
 
 impl Refusal {
-    /// The word that the model, the API and the record all use.
-    pub const fn status(&self) -> &'static str {
+    pub const fn status(&self) -> Status {
         match self {
-            Self::Autonomy { .. } | Self::Relayed { is_blocked: true, .. } => "blocked",
-            _ => "access_denied",
+            Self::Autonomy { .. } | Self::Relayed { is_blocked: true, .. } => Status::Blocked,
+            _ => Status::AccessDenied,
         }
     }
 }

@@ -124,6 +124,8 @@ fn each_kind_of_rule_decides_as_written() {
 fn a_rule_that_could_never_apply_is_refused_with_its_line() {
     let cases = [
         ("roles:\n  peak: admin", "line 2: peak is no tool. Did you mean peek?"),
+        ("", "has no rules"),
+        ("# none yet\nrules:\n", "has no rules"),
         ("roles: {peek: root}", "line 1: that is not one of the choices"),
         (
             "rules:\n- match: {tool: delte_*}\n  deny: No",

@@ -64,6 +64,10 @@ impl Turn {
                 None => return Ok(()),
             },
         };
+        let draft = std::mem::take(&mut self.tally().draft);
+        if !draft.trim().is_empty() {
+            items.push(Item::Reply { at: now(), reply: Reply { text: draft, ..Reply::default() } });
+        }
         let mut called: Vec<_> = history::replies(&items[start..])
             .flat_map(|reply| &reply.calls)
             .map(|call| call.name.clone())
@@ -133,6 +137,7 @@ impl Turn {
         let mut redactor = redact::Stream::default();
         let speak = |text: String| {
             if audience == Audience::Person && !text.is_empty() {
+                self.tally().draft.push_str(&text);
                 self.emit(Event::Delta { text });
             }
         };
@@ -172,6 +177,7 @@ impl Turn {
         if !reply.text.is_empty() {
             speak(redactor.finish() + "\n\n");
         }
+        self.tally().draft.clear();
         reply.text = redact::text(&reply.text).into_owned();
         Ok(reply)
     }

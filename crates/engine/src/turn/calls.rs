@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use orrery_core::{Call, Entry, Event as Recorded, Ledger, Outcome, chart::Chart, digest, layout, redact};
+use orrery_core::{Call, Entry, Event as Recorded, Ledger, Outcome, Status, chart::Chart, digest, layout, redact};
 use orrery_model::{ToolCall, ToolResult};
 use serde_json::{Value, json};
 
@@ -22,11 +22,11 @@ impl Turn {
         let admitted = self.tally().admit(call, &self.caller.engine.bounds);
         let content = match admitted {
             Err(bound) => self.refuse(agent, call, bound),
-            Ok(()) if agent.is_root && call.name == RESUME => json!({"status": "success"}),
+            Ok(()) if agent.is_root && call.name == RESUME => json!({"status": Status::Success}),
             Ok(()) => {
                 let finish = self.start_progress(&call.id, agent.name, &call.name, &call.args);
                 let content = self.dispatch(agent, call).await;
-                finish(content["status"].as_str().unwrap_or_default(), Some(&content));
+                finish(Status::of_result(&content).unwrap_or(Status::Error), Some(&content));
                 content
             }
         };
@@ -47,7 +47,7 @@ impl Turn {
         agent: &str,
         tool: &str,
         args: &Value,
-    ) -> impl FnOnce(&str, Option<&Value>) + use<'_> {
+    ) -> impl FnOnce(Status, Option<&Value>) + use<'_> {
         let has_args = args.as_object().is_some_and(|args| !args.is_empty());
         let args = if has_args { layout::cell(&redact::json(args.clone())) } else { String::new() };
         let progress = Progress {
@@ -63,7 +63,7 @@ impl Turn {
         self.emit(Event::Progress(Box::new(progress.clone())));
         let started = Instant::now();
         move |status, result| {
-            let (outcome, elapsed_ms) = (Some(status.into()), Some(started.elapsed().as_millis() as u64));
+            let (outcome, elapsed_ms) = (Some(status), Some(started.elapsed().as_millis() as u64));
             self.emit(Event::Progress(Box::new(Progress {
                 phase: Phase::End,
                 outcome,
@@ -140,7 +140,7 @@ impl Turn {
         match (history::replies(&items).next().filter(|reply| reply.calls.is_empty()), bound) {
             (Some(answer), _) => Ok(self.results().digested(answer.text.as_str().into()).await),
             (None, Some(bound)) => Err(format!("{name} stopped, because {bound}.")),
-            (None, None) => Ok(json!({"status": "confirmation_required"})),
+            (None, None) => Ok(json!({"status": Status::ConfirmationRequired})),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The commands that need no model.
 
 use orrery_core::clock::now;
-use orrery_core::{Outcome, State, digest, random_id};
+use orrery_core::{Outcome, State, Status, digest, random_id};
 use serde_json::{Value, json};
 
 use super::{Turn, brief::ROOT};
@@ -28,7 +28,7 @@ impl Turn {
     async fn triage(&self, items: &mut Vec<Item>, request: TriageRequest) -> Result<Value, EngineError> {
         let finish = self.start_progress(&random_id(4), ROOT, TRIAGE, &Value::Null);
         let report = self.caller.run_triage(self.origin(None), &self.catalog, &request).await;
-        finish(if report.is_ok() { "success" } else { "error" }, None);
+        finish(Status::from(&report), None);
         let report = report?;
         if request.fix {
             report.notes.iter().for_each(|note| self.say(items, markdown::escape(note)));
@@ -46,7 +46,7 @@ impl Turn {
     /// Tells the person why what they typed did nothing.
     pub(super) fn complain(&self, items: &mut Vec<Item>, error: &EngineError) {
         self.tally().status =
-            if matches!(error, EngineError::Forbidden(_)) { "access_denied" } else { "error" };
+            if matches!(error, EngineError::Forbidden(_)) { Status::AccessDenied } else { Status::Error };
         self.say(items, markdown::escape(&error.to_string()));
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use orrery_core::{Action, Decision, State};
+use orrery_core::{Action, Decision, State, Status};
 
 use super::{Failure, Turn, brief::RESUME};
 use crate::{
@@ -66,13 +66,13 @@ impl Turn {
             }
         };
         if action.state == State::Pending {
-            self.tally().status = "confirmation_required";
+            self.tally().status = Status::ConfirmationRequired;
             self.say(items, format!("Your approval is on record. Action {id} waits for another person's."));
             self.show(action);
             return Ok(());
         }
         if !matches!(action.state, State::Applied | State::Denied) {
-            self.tally().status = "error";
+            self.tally().status = Status::Error;
         }
         let model_asked_to_resume = history::replies(items)
             .next()

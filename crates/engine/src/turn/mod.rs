@@ -12,7 +12,7 @@ use std::{sync::Arc, time::Instant};
 
 use orrery_core::clock::now;
 use orrery_core::{
-    Action, Origin,
+    Action, Origin, Status,
     metrics::{self, METRICS, TRACE},
     random_id, redact, text,
 };
@@ -112,7 +112,7 @@ async fn run(
         Err("The message was cancelled while it waited for an earlier one.".to_owned().into())
     };
     let last = ended.unwrap_or_else(|Failure { message, retryable }| Event::Error { message, retryable });
-    let status = if let Event::Message { status, .. } = &last { status } else { "error" };
+    let status = if let Event::Message { status, .. } = &last { *status } else { Status::Error }.as_str();
     metrics::end(&span, status);
     METRICS.turns.of([status]).inc();
     METRICS.turn_duration_seconds.observe(started.elapsed().as_secs_f64());
@@ -201,7 +201,7 @@ impl Turn {
         answered.map(|()| Event::Message {
             session_id: self.session_id.clone(),
             text: answer(&conversation.items[start + 1..], request.thread.is_none()),
-            status: self.tally().status.into(),
+            status: self.tally().status,
         })
     }
 

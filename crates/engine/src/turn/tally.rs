@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use orrery_core::{Action, Outcome, fingerprint, text::count};
+use orrery_core::{Action, Outcome, Status, fingerprint, text::count};
 use orrery_model::ToolCall;
 use serde_json::json;
 
@@ -11,9 +11,12 @@ use crate::TurnSettings;
 /// Asking again once or twice is watching for a change. More is a loop.
 const MOST_REPEATS: u32 = 3;
 
+#[derive(Default)]
 pub(super) struct Tally {
     pub(super) tokens: u64,
-    pub(super) status: &'static str,
+    pub(super) status: Status,
+    /// What the person has seen of a reply that is still being written.
+    pub(super) draft: String,
     /// Those that are still to be shown.
     pub(super) charts: Vec<orrery_core::chart::Chart>,
     calls: u32,
@@ -22,22 +25,6 @@ pub(super) struct Tally {
     delegations: HashMap<String, u32>,
     raised: Vec<Action>,
     refusals: Vec<String>,
-}
-
-impl Default for Tally {
-    fn default() -> Self {
-        Self {
-            tokens: 0,
-            status: "success",
-            charts: Vec::new(),
-            calls: 0,
-            looping: false,
-            repeats: HashMap::new(),
-            delegations: HashMap::new(),
-            raised: Vec::new(),
-            refusals: Vec::new(),
-        }
-    }
 }
 
 impl Tally {

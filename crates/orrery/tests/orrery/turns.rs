@@ -127,16 +127,16 @@ async fn each_bound_ends_the_turn_with_an_answer() {
 }
 
 #[tokio::test]
-async fn a_turn_outlives_its_client_and_can_be_cancelled() {
-    let rig = Rig::new([Step::Stall, Step::say("Back.")]).await;
+async fn a_turn_outlives_its_client_and_keeps_what_it_had_said_when_cancelled() {
+    let rig = Rig::new([Step::StallAfter("So far, so good. "), Step::say("Back.")]).await;
     let (_server, admin) = rig.serve().await;
-    let stream = admin
+    let mut stream = admin
         .request(Method::POST, "/chat/stream")
         .json(&json!({"message": "Think hard"}))
         .send()
         .await
         .unwrap();
-    eventually("the model is asked", async || rig.model.requests().pop()).await;
+    while !String::from_utf8_lossy(&stream.chunk().await.unwrap().unwrap()).contains("So far") {}
     drop(stream);
 
     let session = admin.get("/sessions").await.1["sessions"][0].take();
@@ -144,7 +144,10 @@ async fn a_turn_outlives_its_client_and_can_be_cancelled() {
     assert_eq!(admin.post(&format!("{path}/cancel"), Value::Null).await.1, json!({"cancelled": true}));
 
     assert_eq!(admin.chat(&session, "Hello?").await["response"], "Back.");
-    assert_has!(admin.get(&path).await.1["messages"][1]["text"], "you cancelled");
+    let said = admin.get(&path).await.1["messages"].to_string();
+    assert_has!(said, "So far, so good.");
+    assert_has!(said, "you cancelled");
+    assert_has!(rig.model.requests()[1].body.to_string(), "So far, so good.");
 }
 
 #[tokio::test]

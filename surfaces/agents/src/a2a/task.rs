@@ -12,7 +12,7 @@ use futures::{
     future::try_join_all,
     stream::BoxStream,
 };
-use orrery_core::{Action, State, random_id};
+use orrery_core::{Action, State, Status, random_id};
 use orrery_engine::{Caller, ChatRequest, Client, EngineError, Event, Thread};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -32,7 +32,7 @@ struct Stored {
     is_running: bool,
     answer: String,
     /// The status that its last turn ended on.
-    status: String,
+    status: Status,
     action_ids: Vec<String>,
     is_cancelled: bool,
 }
@@ -86,15 +86,15 @@ impl Stored {
 
     fn state(&self, actions: &[Action]) -> TaskState {
         let any = |test: fn(&Action) -> bool| actions.iter().any(test);
-        match self.status.as_str() {
+        match self.status {
             _ if self.is_cancelled => TaskState::Canceled,
             _ if self.is_running => TaskState::Working,
             _ if any(|action| action.state == State::Pending) => TaskState::InputRequired,
             _ if any(|action| !action.is_settled()) => TaskState::Working,
             _ if any(|action| action.state == State::Denied) => TaskState::Rejected,
             _ if !actions.iter().all(Action::has_held) => TaskState::Failed,
-            "error" if actions.is_empty() => TaskState::Failed,
-            "access_denied" | "blocked" if actions.is_empty() => TaskState::Rejected,
+            Status::Error if actions.is_empty() => TaskState::Failed,
+            Status::AccessDenied | Status::Blocked if actions.is_empty() => TaskState::Rejected,
             _ => TaskState::Completed,
         }
     }
@@ -109,7 +109,7 @@ impl Desk {
             return Ok(stored);
         }
         let answer = "Orrery was stopped before it could answer. Ask again.".into();
-        Ok(Stored { is_running: false, status: "error".into(), answer, ..stored })
+        Ok(Stored { is_running: false, status: Status::Error, answer, ..stored })
     }
 
     async fn save(&self, stored: &Stored) -> Result<()> {
@@ -245,7 +245,7 @@ impl Desk {
                     stored.action_ids.push(action.action_id)
                 }
                 Event::Message { text, status, .. } => (stored.answer, stored.status) = (text, status),
-                Event::Error { message, .. } => (stored.answer, stored.status) = (message, "error".into()),
+                Event::Error { message, .. } => (stored.answer, stored.status) = (message, Status::Error),
                 _ => {}
             }
         }

@@ -7,7 +7,7 @@ use crate::{
     App,
     error::{ApiError, Result},
     extract::{Params, Sender},
-    wire::{AuditQuery, AuditRows, Chain, Checks, NotedHead, Status},
+    wire::{AuditQuery, AuditRows, Chain, Checks, NotedHead, Probe},
 };
 
 pub(super) async fn me(Sender(caller): Sender) -> Result<Json<Me>> {
@@ -37,13 +37,13 @@ pub(super) async fn checkup(Sender(caller): Sender, State(app): State<App>) -> R
     Ok(Json(Checks { checks: [app.door.checks().await, checks].concat() }))
 }
 
-pub(super) async fn alive() -> Json<Status> {
-    Json(Status { status: "ok".into() })
+pub(super) async fn alive() -> Json<Probe> {
+    Json(Probe { status: "ok".into() })
 }
 
-pub(super) async fn ready(State(app): State<App>) -> Result<Json<Status>> {
+pub(super) async fn ready(State(app): State<App>) -> Result<Json<Probe>> {
     // The route is open, so the cause goes no further than the log.
     let unready = |_| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "The store cannot be written.");
     app.engine.readiness().await.map_err(unready)?;
-    Ok(Json(Status { status: "ready".into() }))
+    Ok(Json(Probe { status: "ready".into() }))
 }

@@ -6,7 +6,7 @@ use axum::{
     extract::{Path, Query},
     response::{IntoResponse, NoContent, Redirect},
 };
-use orrery_core::{layout, text};
+use orrery_core::{Status, layout, text};
 use orrery_engine::{Client, Me, Moment, SessionSummary};
 use serde::Deserialize;
 
@@ -96,7 +96,7 @@ pub(super) async fn resume(
                     .filter(|args| !args.is_empty())
                     .map(|_| layout::cell(args))
                     .unwrap_or_default();
-                let (args, status) = (text::prefix(&args, 160), result["status"].as_str());
+                let (args, status) = (text::prefix(&args, 160), Status::of_result(result));
                 Step { id, tool, args, agent: None, status, elapsed_ms: None, content: result }.to_string()
             }
         });

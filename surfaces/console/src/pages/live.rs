@@ -143,7 +143,7 @@ impl Drawing {
             tool,
             args,
             agent: Some(agent.as_str()).filter(|agent| *agent != "orrery"),
-            status: outcome.as_deref(),
+            status: *outcome,
             elapsed_ms: *elapsed_ms,
             content: result.as_ref().unwrap_or(&Value::Null),
         });

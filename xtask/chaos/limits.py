@@ -176,9 +176,11 @@ class Limits:
         self.exits("over 1 MiB piped to a server", "1 MiB", *remote, stdin=piped, ORRERY_TOKEN=ADMIN.token)
 
     def use(self) -> None:
-        """For a server that takes three messages an hour, and one turn's tokens a day, from each person."""
+        """For a server that takes three messages and two calls an hour, and one turn's tokens a day, from each."""
         admin, operator = self.admin, self.server.client(OPERATOR)
         first, second = (admin.scale(name, 3).json["action"]["action_id"] for name in ("first", "second"))
+        for path in ("/tools/list_pods", "/triage", "/snapshot", f"/actions/{first}/undo"):
+            self.refused(f"{path} past the rate", admin.post(path, {}), 429, "Too many calls")
         for _ in range(3):
             self.taken("a message within the rate", admin.chat("/help"))
         hasty = admin.chat("/help")
@@ -211,6 +213,7 @@ def limits(binary: Path, folder: Path, verdict: Verdict) -> None:
                 group()
             server.stop(verdict)
         scarce = {"ORRERY_CHAT_RATE_LIMIT": "3/hour", "ORRERY_DAILY_TOKEN_BUDGET_PER_USER": "200"}
+        scarce["ORRERY_CALL_RATE_LIMIT"] = "2/hour"
         with Orrery(binary, folder, cluster, model, **scarce) as server:
             Limits(server, verdict).use()
             server.stop(verdict)

@@ -101,7 +101,7 @@ def soak(binary: Path, folder: Path, verdict: Verdict, minutes: float, seed: int
         cluster, model = stack.enter_context(Cluster()), stack.enter_context(Model())
         settings = {"DATABASE_URL": stack.enter_context(Postgres()).url} if on_postgres else {}
         # High enough never to refuse, so that the limiter still keeps its counts.
-        settings["ORRERY_CHAT_RATE_LIMIT"] = "6000/minute"
+        settings["ORRERY_CHAT_RATE_LIMIT"] = settings["ORRERY_CALL_RATE_LIMIT"] = "6000/minute"
         server = stack.enter_context(Orrery(binary, folder, cluster, model, **settings))
         load, samples, failures = Load(server, seed), list[Sample](), list[tuple[str, Answer]]()
         started = time.monotonic()

@@ -17,6 +17,7 @@ class Orrery(Program):
             "JWT_ISSUER": "orrery",
             "JWT_AUDIENCE": "orrery",
             "ORRERY_CHAT_RATE_LIMIT": "off",
+            "ORRERY_CALL_RATE_LIMIT": "off",
         }
         token = self.run(self.path, "token", "--subject", "bench", "--role", "admin")
         self.headers["Authorization"] = f"Bearer {token}"

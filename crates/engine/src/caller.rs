@@ -5,25 +5,22 @@ use std::{sync::Arc, time::Instant};
 use async_trait::async_trait;
 use futures::{StreamExt, stream::BoxStream};
 use orrery_core::{
-    Action, Actor, Call, Check, DecideError, Decision, Explanation, Identity, Origin, Outcome, Principal,
-    Role, State, Verified,
+    Action, Actor, ActorKind, Call, Check, DecideError, Decision, Explanation, Identity, Ledger, Origin,
+    Outcome, Principal, Role, State, Status, Verified,
 };
-use orrery_store::{Append, AuditFilter, AuditRow, CatalogVersion, ChainStatus, Head, SessionSummary};
+use orrery_store::{AuditFilter, AuditRow, CatalogVersion, ChainStatus, Head, SessionSummary};
 use orrery_triage::{Report, Snapshot};
 
 use crate::{
     Acceptance, AgentInfo, CatalogView, ChatRequest, Client, Edits, EngineError, Event, Incident,
-    MESSAGE_BYTES, Me, Person, Question, Rollback, Roster, Shared, SpecialistInfo, ToolInfo, Transcript,
-    TriageRequest, Withheld,
-    history::{self, Item},
+    MESSAGE_BYTES, MOST_LISTED, Me, Person, Question, Rollback, Roster, Shared, SpecialistInfo, ToolInfo,
+    Transcript, TriageRequest, Withheld,
+    history::Item,
     intent::{self, Intent},
-    pages::MOST_LISTED,
     turn,
 };
 
 type Result<T> = std::result::Result<T, EngineError>;
-
-const RUNS_LISTED: u32 = 50;
 
 #[derive(Clone)]
 pub struct Caller {
@@ -32,39 +29,30 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub(crate) async fn own_session(&self, id: &str) -> Result<SessionSummary> {
-        let session = self.engine.store.session(&self.actor.key(), id).await?;
-        session.ok_or_else(|| EngineError::NotFound("You have no conversation with that id.".into()))
+    pub fn actor(&self) -> &Actor {
+        &self.actor
     }
 
+    /// A refusal is on record.
     pub fn require_admin(&self, what: &str) -> Result<()> {
-        match self.actor.role() {
-            Role::Admin if matches!(self.actor.kind(), orrery_core::ActorKind::Agent { .. }) => {
-                Err(EngineError::Forbidden(format!(
-                    "Access denied: {what} is not open to an agent. Do it as yourself."
-                )))
+        let message = match (self.actor.role(), self.actor.kind()) {
+            (Role::Admin, ActorKind::Agent { .. }) => {
+                format!("Access denied: {what} is not open to an agent. Do it as yourself.")
             }
-            Role::Admin => Ok(()),
-            held => Err(EngineError::Forbidden(format!(
-                "Access denied: {what} needs the admin role, and you have the {held} role."
-            ))),
-        }
+            (Role::Admin, _) => return Ok(()),
+            (held, _) => format!("Access denied: {what} needs the admin role, and you have the {held} role."),
+        };
+        Err(self.forbid(Origin::direct(&self.actor), "admin", message))
     }
 
-    /// The conversation's items, with the outcomes of its actions brought up to date.
-    pub(crate) async fn load(&self, session_id: &str, limit: u32) -> Result<Vec<Item>> {
-        let mut items: Vec<Item> = self.engine.store.messages(session_id, limit).await?;
-        let loaded = items.len();
-        for (id, told) in history::unsettled(&items) {
-            let action = self.engine.gate.action(&self.actor, &id).await.ok();
-            let news =
-                action.filter(|action| action.state != State::Pending && Some(history::told(action)) != told);
-            items.extend(news.as_ref().map(Item::outcome));
-        }
-        if items.len() > loaded {
-            self.engine.store.append(session_id, Append::More, &items[loaded..]).await?;
-        }
-        Ok(items)
+    pub(crate) fn forbid(&self, origin: Origin<'_>, tool: &str, message: String) -> EngineError {
+        let entry = origin.entry(orrery_core::Event::Refusal, tool, Status::AccessDenied.as_str());
+        self.engine.store.note(entry.with("message", message.as_str()));
+        EngineError::Forbidden(message)
+    }
+
+    pub(crate) fn admit_call(&self) -> Result<()> {
+        self.engine.limits.admit_call(&self.actor, Instant::now())
     }
 }
 
@@ -148,7 +136,10 @@ impl Client for Caller {
             return Err(EngineError::Invalid("The message is empty. Ask a question, or send /help.".into()));
         }
         let (limits, intent) = (&self.engine.limits, intent::parse(&request.message));
-        if !matches!(intent, Intent::Decide { .. } | Intent::Bare { could_be_an_answer: false, .. }) {
+        let decides =
+            matches!(intent, Intent::Decide { .. } | Intent::Bare { could_be_an_answer: false, .. });
+        // A thread's data is what others said there. Any other would be stored without limit.
+        if !(decides && self.actor.is_person() && (request.data.is_none() || request.thread.is_some())) {
             limits.admit_message(&self.actor, Instant::now())?;
         }
         if matches!(intent, Intent::Ask { .. }) {
@@ -170,11 +161,12 @@ impl Client for Caller {
 
     async fn session(&self, session_id: &str) -> Result<Transcript> {
         let SessionSummary { session_id, title, .. } = self.own_session(session_id).await?;
-        let messages = self.load(&session_id, u32::MAX).await?.iter().filter_map(Item::said).collect();
+        let messages = self.load(&session_id, u32::MAX).await?.0.iter().filter_map(Item::said).collect();
         Ok(Transcript { session_id, title, messages })
     }
 
     async fn call(&self, call: Call) -> Result<Outcome> {
+        self.admit_call()?;
         let catalog = self.engine.curator.catalog();
         Ok(self.call_or_triage(Origin::direct(&self.actor), &catalog, &catalog.tools, call).await)
     }
@@ -195,11 +187,13 @@ impl Client for Caller {
     }
 
     async fn undo(&self, id: &str) -> Result<Outcome> {
+        self.admit_call()?;
         let catalog = self.engine.curator.catalog();
         Ok(self.engine.gate.undo(Origin::direct(&self.actor), &catalog.tools, id).await?)
     }
 
     async fn retry(&self, id: &str) -> Result<Outcome> {
+        self.admit_call()?;
         let catalog = self.engine.curator.catalog();
         Ok(self.engine.gate.retry(Origin::direct(&self.actor), &catalog.tools, id).await?)
     }
@@ -209,14 +203,16 @@ impl Client for Caller {
     }
 
     async fn triage(&self, request: &TriageRequest) -> Result<Report> {
+        self.admit_call()?;
         self.run_triage(Origin::direct(&self.actor), &self.engine.curator.catalog(), request).await
     }
 
     async fn triage_runs(&self) -> Result<Vec<Report>> {
-        Ok(self.runs(RUNS_LISTED).await?.into_iter().map(|(_, report)| report).collect())
+        Ok(self.runs(orrery_store::RUNS_KEPT).await?.into_iter().map(|(_, report)| report).collect())
     }
 
     async fn snapshot(&self, namespaces: &[String]) -> Result<Snapshot> {
+        self.admit_call()?;
         self.take_snapshot(namespaces).await
     }
 

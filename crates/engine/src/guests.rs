@@ -2,7 +2,6 @@
 
 use orrery_core::{Call, Event, Guard, Ledger, Origin, Outcome, chart::Chart, digest};
 use orrery_model::ToolSpec;
-use orrery_store::Append;
 use serde_json::Value;
 
 use crate::{
@@ -39,6 +38,7 @@ impl Caller {
 
     /// A result as a model should get it, or the outcome of a call that has none.
     pub async fn guest_call(&self, call: Call) -> Result<Value, Outcome> {
+        self.admit_call().map_err(|hasty| Outcome::Failed(hasty.to_string()))?;
         let (session_id, catalog, store) =
             (self.session_in("tools"), self.engine.curator.catalog(), &self.engine.store);
         let origin =
@@ -53,10 +53,7 @@ impl Caller {
                 Chart::take(&mut result);
                 if digest::size(&result) > results.room() {
                     // A whole result needs a conversation to belong to. Failing that, the digest says so.
-                    let first = Append::First { owner: &self.actor.key(), title: "Tool calls" };
-                    let append =
-                        if self.own_session(&session_id).await.is_ok() { Append::More } else { first };
-                    let _ = store.append::<Value>(&session_id, append, &[]).await;
+                    let _ = store.open_session(&self.actor.key(), &session_id, "Tool calls").await;
                     let _ = store.trim_results(&session_id, RESULTS_KEPT - 1).await;
                 }
                 Ok(results.digested(result).await)

@@ -7,9 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Caller, EngineError,
+    Caller, EngineError, MOST_LISTED,
     markdown::{self, escape},
-    pages::MOST_LISTED,
 };
 
 type Result<T> = std::result::Result<T, EngineError>;

@@ -2,11 +2,13 @@
 //!
 //! A surface proves who is speaking, asks [`Engine::acting_as`] for a [`Client`], and draws what comes back.
 
+mod actions;
 mod caller;
 mod catalog;
 mod checkup;
 mod client;
 mod compact;
+mod conversations;
 mod error;
 mod guests;
 mod history;
@@ -17,7 +19,6 @@ mod limits;
 pub mod markdown;
 mod messages;
 mod mute;
-mod pages;
 mod platform;
 mod results;
 mod route;
@@ -42,6 +43,7 @@ pub use self::{
         Ingredients, Off, Rollback, SpecialistState, ToolChoice,
     },
     client::Client,
+    conversations::Moment,
     error::EngineError,
     incidents::Incident,
     intent::{COMMANDS, is_decision, names_an_action, with_slash, without_secrets},
@@ -50,12 +52,12 @@ pub use self::{
         Activity, AgentInfo, Answer, ChatRequest, Event, Me, Person, Phase, Progress, Question, Roster, Said,
         SpecialistInfo, Thread, ToolInfo, Transcript, TriageRequest, Withheld,
     },
-    pages::Moment,
     platform::Platform,
 };
 
 /// The longest message, in bytes.
 pub const MESSAGE_BYTES: usize = 64 << 10;
+const MOST_LISTED: u32 = 1000;
 const KEEP_FLOORS_EVERY: Duration = Duration::from_secs(1);
 const TIDY_EVERY: Duration = Duration::from_secs(3600);
 const SCRAPE_PATIENCE: Duration = Duration::from_secs(2);

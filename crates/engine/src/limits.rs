@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use orrery_core::{Actor, ActorKind, Identity, metrics::METRICS, rate::Allowance, text};
-use orrery_model::{Prompt, Reply};
+use orrery_model::{ModelError, Prompt, Reply};
 use orrery_settings::{FromSetting, one_of, settings};
 use orrery_store::Store;
 
@@ -14,6 +14,8 @@ settings! {
         /// Messages from one user, for each replica, as `30/minute`, `5/second` or `200/hour`; or `off`. Decisions
         /// are never limited.
         rate: Rate = "ORRERY_CHAT_RATE_LIMIT" or "30/minute",
+        /// The same for tool calls, triage and snapshots that are asked for outside a conversation, as over MCP.
+        call_rate: Rate = "ORRERY_CALL_RATE_LIMIT" or "600/minute",
         /// Model tokens in one UTC day, for everyone together on every replica. 0 is no limit.
         daily_tokens: u64 = "ORRERY_DAILY_TOKEN_BUDGET" or "0",
         /// The same for each user, with the agents that act for them.
@@ -43,6 +45,7 @@ impl FromSetting for Rate {
 pub(crate) struct Limits {
     settings: LimitSettings,
     messages: Option<Allowance>,
+    calls: Option<Allowance>,
 }
 
 /// An agent spends its person's allowance.
@@ -50,21 +53,31 @@ fn payer(actor: &Actor) -> String {
     actor.owner_key().unwrap_or_else(|| actor.key())
 }
 
+/// One's own terminal and Orrery's own work have no allowance to spend.
+fn spend(allowance: Option<&Allowance>, actor: &Actor, now: Instant, what: &str) -> Result<(), EngineError> {
+    let is_free =
+        matches!(actor.kind(), ActorKind::Person(Identity::Local { .. }) | ActorKind::Platform { .. });
+    let Some(allowance) = allowance.filter(|_| !is_free) else { return Ok(()) };
+    allowance.take(&payer(actor), now).map_err(|wait| {
+        let seconds = wait.as_secs() + 1;
+        let message = format!("Too many {what}. Try again in {}.", text::count(seconds, "second"));
+        EngineError::Limited { message, seconds }
+    })
+}
+
 impl Limits {
     pub(crate) fn new(settings: LimitSettings) -> Self {
-        Self { messages: settings.rate.0.map(|(count, period)| Allowance::new(count, period)), settings }
+        let [messages, calls] = [settings.rate, settings.call_rate]
+            .map(|Rate(rate)| rate.map(|(count, period)| Allowance::new(count, period)));
+        Self { settings, messages, calls }
     }
 
     pub(crate) fn admit_message(&self, actor: &Actor, now: Instant) -> Result<(), EngineError> {
-        let is_own_terminal = matches!(actor.kind(), ActorKind::Person(Identity::Local { .. }));
-        let Some(messages) = self.messages.as_ref().filter(|_| !is_own_terminal) else { return Ok(()) };
-        let Err(wait) = messages.take(&payer(actor), now) else { return Ok(()) };
-        let seconds = wait.as_secs() + 1;
-        let message = format!(
-            "Too many messages (ORRERY_CHAT_RATE_LIMIT). Try again in {}.",
-            text::count(seconds, "second")
-        );
-        Err(EngineError::Limited { message, seconds })
+        spend(self.messages.as_ref(), actor, now, "messages (ORRERY_CHAT_RATE_LIMIT)")
+    }
+
+    pub(crate) fn admit_call(&self, actor: &Actor, now: Instant) -> Result<(), EngineError> {
+        spend(self.calls.as_ref(), actor, now, "calls (ORRERY_CALL_RATE_LIMIT)")
     }
 
     fn has_budget(&self) -> bool {
@@ -99,14 +112,19 @@ impl Limits {
         Err(EngineError::Limited { message, seconds })
     }
 
-    /// Adds a model call to the day's spending, and gives its tokens.
-    pub(crate) async fn charge(
+    /// Makes a model call and adds it to the day's spending. Gives its reply and its tokens.
+    pub(crate) async fn metered(
         &self,
         store: &Store,
         actor: &Actor,
         prompt: Prompt<'_>,
-        reply: &Reply,
-    ) -> u64 {
+        call: impl Future<Output = Result<Reply, ModelError>>,
+    ) -> Result<(Reply, u64), ModelError> {
+        let size = || (format!("{prompt:?}").len() / 4) as u32;
+        let mut tab = Tab(self.has_budget().then(|| (store.clone(), payer(actor), size())));
+        let ended = call.await;
+        tab.0 = None;
+        let reply = ended?;
         let tokens = match reply.usage.input_tokens.saturating_add(reply.usage.output_tokens) {
             // Some compatible servers count nothing, and would otherwise be free.
             0 => format!("{prompt:?}{reply:?}").len() as u64 / 4,
@@ -117,26 +135,12 @@ impl Limits {
         {
             tracing::warn!(%error, "tokens were not counted");
         }
-        tokens
+        Ok((reply, tokens))
     }
 }
 
 /// A model call that is under way. A provider bills one that is dropped, so that is charged by its size.
-pub(crate) struct Tab(Option<(Store, String, u32)>);
-
-impl Limits {
-    pub(crate) fn open_tab(&self, store: &Store, actor: &Actor, prompt: Prompt<'_>) -> Tab {
-        Tab(self
-            .has_budget()
-            .then(|| (store.clone(), payer(actor), (format!("{prompt:?}").len() / 4) as u32)))
-    }
-}
-
-impl Tab {
-    pub(crate) fn close(mut self) {
-        self.0 = None;
-    }
-}
+struct Tab(Option<(Store, String, u32)>);
 
 impl Drop for Tab {
     fn drop(&mut self) {

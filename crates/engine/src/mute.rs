@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use orrery_core::{Event, Ledger, Origin, Role};
+use orrery_core::{Event, Origin, Role};
 use orrery_triage::Report;
 use serde_json::{Value, json};
 
@@ -26,10 +26,7 @@ impl Caller {
                 }
                 false => "Access denied: only a person may mute a finding.".into(),
             };
-            self.engine.store.note(
-                origin.entry(Event::Refusal, "mute", "access_denied").with("message", message.as_str()),
-            );
-            return Err(EngineError::Forbidden(message));
+            return Err(self.forbid(origin, "mute", message));
         }
         let length = orrery_core::clock::duration(duration)
             .and_then(|span| Duration::try_from(span).ok())

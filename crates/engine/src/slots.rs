@@ -79,16 +79,15 @@ impl Slots {
 }
 
 impl Ticket {
-    /// Waits for the turns before it. False if it is cancelled while another replica has the floor.
+    /// Waits for the turns before it. False if it is cancelled meanwhile.
     pub(crate) async fn take_floor(&mut self, store: &Store, is_stored: bool) -> bool {
         self.has_floor = Some(self.floor.clone().lock_owned().await);
-        if !is_stored {
-            return true;
-        }
-        loop {
+        while !self.cancel.is_cancelled() {
+            if !is_stored {
+                return true;
+            }
             match store.take_floor(&self.session_id).await {
                 Ok(true) => self.hold_floor(),
-                Ok(false) if self.cancel.is_cancelled() => return false,
                 Ok(false) => {
                     self.queued = true;
                     tokio::time::sleep(ASK_EVERY).await;
@@ -99,6 +98,7 @@ impl Ticket {
             }
             return true;
         }
+        false
     }
 
     /// Has the floor, which is this turn's in the store, renewed from now on.

@@ -36,9 +36,12 @@ impl Caller {
         let (engine, owner, namespaces) = (&self.engine, self.actor.key(), namespaces(&request.namespaces)?);
         let surveys = self.survey(origin, catalog, &namespaces);
         // Triage is needed most when things are down, the store among them.
-        let (surveys, earlier, muted) =
-            tokio::join!(surveys, engine.store.runs::<Report>(&owner, 1), engine.store.muted());
-        let earlier = earlier.unwrap_or_default().into_iter().flat_map(|(_, report)| report.findings);
+        let (surveys, earlier, muted) = tokio::join!(
+            surveys,
+            engine.store.covering_run::<Report>(&owner, &namespaces),
+            engine.store.muted()
+        );
+        let earlier = earlier.unwrap_or_default().into_iter().flat_map(|report| report.findings);
         let memory = Memory {
             first_seen: earlier.map(|finding| (finding.id, finding.first_seen)).collect(),
             muted: muted.unwrap_or_default(),
@@ -50,7 +53,7 @@ impl Caller {
                 Err(why) => report.notes.push(format!("There is no explanation. {why}")),
             }
         }
-        if let Err(error) = engine.store.save_run(&owner, &report).await {
+        if let Err(error) = engine.store.save_run(&owner, &namespaces, &report).await {
             tracing::warn!(%error, "the triage run was not saved");
         }
         if request.fix {
@@ -58,6 +61,11 @@ impl Caller {
             self.raise_fixes(origin, catalog, &mut report, only.as_deref()).await;
         }
         Ok(report)
+    }
+
+    /// The actor's own reports with their ids, the latest first.
+    pub async fn runs(&self, limit: u32) -> Result<Vec<(String, Report)>, EngineError> {
+        Ok(self.engine.store.runs(&self.actor.key(), limit).await?)
     }
 
     pub(crate) async fn survey(
@@ -117,8 +125,9 @@ impl Caller {
         let (limits, store) = (&self.engine.limits, &self.engine.store);
         limits.admit_message(&self.actor, Instant::now()).map_err(|error| error.to_string())?;
         limits.admit_model_call(store, &self.actor).await.map_err(|error| error.to_string())?;
-        let reply = model.complete(TRIAGE, prompt, &mut |_| {}).await.map_err(|error| error.message)?;
-        limits.charge(store, &self.actor, prompt, &reply).await;
+        let call = async { model.complete(TRIAGE, prompt, &mut |_| {}).await };
+        let (reply, _) =
+            limits.metered(store, &self.actor, prompt, call).await.map_err(|error| error.message)?;
         Ok(redact::text(&reply.text).into_owned())
     }
 
@@ -188,12 +197,7 @@ impl Caller {
                 "triage takes only namespace: a name, or several with commas between them.".into(),
             );
         }
-        let namespaces = call.args["namespace"]
-            .as_str()
-            .into_iter()
-            .flat_map(|list| list.split(','))
-            .map(Into::into)
-            .collect();
+        let namespaces = call.args["namespace"].as_str().into_iter().map(Into::into).collect();
         match self
             .run_triage(origin, catalog, &TriageRequest { namespaces, ..TriageRequest::default() })
             .await
@@ -234,10 +238,14 @@ impl Caller {
     }
 }
 
-/// The namespaces to look at, where none means all.
+/// The namespaces to look at, where none means all. Each of those given may be a list.
 fn namespaces(given: &[String]) -> Result<Vec<String>, EngineError> {
-    let names: std::collections::BTreeSet<_> =
-        given.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
+    let names: std::collections::BTreeSet<_> = given
+        .iter()
+        .flat_map(|list| list.split([',', ' ']))
+        .map(str::trim)
+        .filter(|name| !name.is_empty())
+        .collect();
     if names.len() > MOST_NAMESPACES {
         return Err(EngineError::TooLarge("Name at most 100 namespaces, or none for all.".into()));
     }

@@ -78,6 +78,7 @@ CREATE TABLE triage_runs (
     id TEXT PRIMARY KEY,
     owner TEXT NOT NULL,
     at_ms BIGINT NOT NULL,
+    namespaces TEXT NOT NULL,
     report TEXT NOT NULL
 );
 CREATE INDEX triage_runs_by_owner ON triage_runs (owner, at_ms);

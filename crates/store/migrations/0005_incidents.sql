@@ -3,9 +3,10 @@ CREATE TABLE inbox (
     id TEXT PRIMARY KEY,
     at_ms BIGINT NOT NULL,
     body TEXT NOT NULL,
-    is_claimed BIGINT NOT NULL
+    -- When it may next be claimed. Null once it has been taken up.
+    due_ms BIGINT
 );
-CREATE INDEX inbox_unclaimed ON inbox (at_ms) WHERE is_claimed = 0;
+CREATE INDEX inbox_due ON inbox (due_ms) WHERE due_ms IS NOT NULL;
 
 -- What was said aloud in the threads that Orrery takes part in.
 CREATE TABLE remarks (

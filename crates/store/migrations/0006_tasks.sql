@@ -3,7 +3,8 @@ CREATE TABLE tasks (
     id TEXT PRIMARY KEY,
     owner TEXT NOT NULL,
     at_ms BIGINT NOT NULL,
-    body TEXT NOT NULL
+    body TEXT NOT NULL,
+    cancelled BIGINT NOT NULL
 );
 
 CREATE INDEX sessions_by_time ON sessions (updated_ms);

@@ -4,6 +4,8 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Result, Store, to_json, without_nul};
 
+const CLAIM_MS: i64 = 30_000;
+
 impl Store {
     /// Keeps an event. False if it has come before.
     pub async fn receive(&self, id: &str, event: &impl Serialize) -> Result<bool> {
@@ -16,11 +18,14 @@ impl Store {
         Ok(self.database.write(insert.bind(id).bind(sealed)).await? > 0)
     }
 
-    /// Claims every event that no process has, the oldest first.
+    /// Claims every event that no process has, the oldest first. A claim lapses unless the event is taken up.
     pub async fn claim_events<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
-        let claim =
-            sqlx::query_as("UPDATE inbox SET is_claimed = 1 WHERE is_claimed = 0 RETURNING at_ms, id, body");
-        let mut rows: Vec<(i64, String, String)> = claim.fetch_all(&self.database.writers).await?;
+        let claim = sqlx::query_as(
+            "UPDATE inbox SET due_ms = (SELECT now_ms FROM clock) + $1
+             WHERE due_ms <= (SELECT now_ms FROM clock) RETURNING at_ms, id, body",
+        );
+        let mut rows: Vec<(i64, String, String)> =
+            claim.bind(CLAIM_MS).fetch_all(&self.database.writers).await?;
         rows.sort_unstable();
         let open = |(_, id, sealed): (_, String, String)| {
             let event =
@@ -31,6 +36,12 @@ impl Store {
             })
         };
         Ok(rows.into_iter().filter_map(open).collect())
+    }
+
+    /// Ends an event's time in the inbox. It is true once, however many have claimed it.
+    pub async fn take_up(&self, id: &str) -> Result<bool> {
+        let take = sqlx::query("UPDATE inbox SET due_ms = NULL WHERE id = $1 AND due_ms IS NOT NULL");
+        Ok(self.database.write(take.bind(without_nul(id))).await? > 0)
     }
 
     /// Adds to a thread, or replaces the remark with this id.

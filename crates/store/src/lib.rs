@@ -38,6 +38,8 @@ pub use self::{
     posts::{DuePost, NewPost, Place},
     sessions::{Append, SessionSummary},
     spending::Spent,
+    tasks::KeptTask,
+    triage::RUNS_KEPT,
     watch::{Chapter, Shift},
 };
 use self::{batch::Batch, database::Database, keys::Keys};

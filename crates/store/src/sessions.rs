@@ -62,6 +62,15 @@ impl Store {
         Ok(query.fetch_optional(&self.database.readers).await?.map(summary))
     }
 
+    /// Begins a conversation whose id is known beforehand, unless it has begun.
+    pub async fn open_session(&self, owner: &str, id: &str, title: &str) -> Result<()> {
+        let open = sqlx::query(
+            "INSERT INTO sessions SELECT $1, $2, $3, now_ms, 0, '', 0, 0 FROM clock WHERE true
+             ON CONFLICT (id) DO UPDATE SET updated_ms = excluded.updated_ms",
+        );
+        self.database.write(open.bind(id).bind(without_nul(owner)).bind(without_nul(title))).await.map(drop)
+    }
+
     /// Deletes a conversation with its messages and results. Its actions and record rows stay.
     pub async fn delete_session(&self, owner: &str, id: &str) -> Result<bool> {
         let delete = sqlx::query("DELETE FROM sessions WHERE id = $1 AND owner = $2");

@@ -6,10 +6,17 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Result, Store, to_json, without_nul};
 
+pub struct KeptTask<T> {
+    pub body: T,
+    /// Since it was last saved or touched.
+    pub idle: Duration,
+    pub is_cancelled: bool,
+}
+
 impl Store {
     pub async fn save_task(&self, owner: &str, id: &str, task: &impl Serialize) -> Result<()> {
         let save = sqlx::query(
-            "INSERT INTO tasks SELECT $1, $2, now_ms, $3 FROM clock WHERE true
+            "INSERT INTO tasks SELECT $1, $2, now_ms, $3, 0 FROM clock WHERE true
              ON CONFLICT (id) DO UPDATE SET at_ms = excluded.at_ms, body = excluded.body",
         );
         self.database.write(save.bind(id).bind(without_nul(owner)).bind(to_json(task))).await.map(drop)
@@ -21,13 +28,23 @@ impl Store {
         self.database.write(touch.bind(id)).await.map(drop)
     }
 
-    /// A task, if it is this owner's, and how long ago it was last saved or touched.
-    pub async fn task<T: DeserializeOwned>(&self, owner: &str, id: &str) -> Result<Option<(T, Duration)>> {
-        let sql = "SELECT body, now_ms - at_ms FROM tasks, clock WHERE id = $1 AND owner = $2";
-        let query = sqlx::query_as::<_, (String, i64)>(sql).bind(without_nul(id)).bind(without_nul(owner));
-        let Some((body, idle_ms)) = query.fetch_optional(&self.database.readers).await? else {
+    /// No save undoes it.
+    pub async fn cancel_task(&self, id: &str) -> Result<()> {
+        self.database
+            .write(sqlx::query("UPDATE tasks SET cancelled = 1 WHERE id = $1").bind(id))
+            .await
+            .map(drop)
+    }
+
+    /// A task, if it is this owner's.
+    pub async fn task<T: DeserializeOwned>(&self, owner: &str, id: &str) -> Result<Option<KeptTask<T>>> {
+        let sql = "SELECT body, now_ms - at_ms, cancelled FROM tasks, clock WHERE id = $1 AND owner = $2";
+        let query =
+            sqlx::query_as::<_, (String, i64, i64)>(sql).bind(without_nul(id)).bind(without_nul(owner));
+        let Some((body, idle_ms, cancelled)) = query.fetch_optional(&self.database.readers).await? else {
             return Ok(None);
         };
-        Ok(Some((serde_json::from_str(&body)?, Duration::from_millis(idle_ms.max(0) as u64))))
+        let idle = Duration::from_millis(idle_ms.max(0) as u64);
+        Ok(Some(KeptTask { body: serde_json::from_str(&body)?, idle, is_cancelled: cancelled > 0 }))
     }
 }

@@ -157,7 +157,9 @@ impl ServerHandler for Tools {
             match caller.guest_call(Call { tool: request.name.into(), args }).await {
                 Ok(result) => result,
                 Err(Outcome::Pending(action)) => self.about(&action),
-                Err(Outcome::Refused(refusal)) if self.caller.is_some() && refusal.status() == Status::Blocked => {
+                Err(Outcome::Refused(refusal))
+                    if self.caller.is_some() && refusal.status() == Status::Blocked =>
+                {
                     json!({
                         "status": Status::Blocked,
                         "message": "This Orrery only reads. For changes, run `orrery mcp --server URL`.",

@@ -75,6 +75,10 @@ impl Chat {
         let seat = Seat { remarks: &remarks, person: sender };
         let others_have_spoken = !heard.is_direct && (!service.overhears() || seat.others_have_spoken());
         let data = seat.news().filter(|_| heard.manner != Manner::Press);
+        // Up to here, all may be done twice. A turn may not: a second "yes" could meet a new card.
+        if !store.take_up(&heard.id).await? {
+            return Ok(());
+        }
         let caller = self.0.engine.acting_as(actor);
         let turn = caller
             .chat(ChatRequest {

@@ -101,7 +101,7 @@ pub(crate) async fn take_events(
     }
     let mut queues = queues.lock().await;
     queues.retain(|_, placed| !placed.is_cancelled());
-    for heard in chat.0.store.claim_events::<Heard>().await?.into_iter().filter(Heard::is_fresh) {
+    for heard in chat.0.store.claim_events::<Heard>().await? {
         let (desk, placed) = (chat.clone(), CancellationToken::new());
         let before = queues.insert(heard.thread_key(), placed.clone());
         chat.0.answering.spawn(async move {
@@ -109,7 +109,13 @@ pub(crate) async fn take_events(
             if let Some(before) = before {
                 before.cancelled().await;
             }
-            if let Err(error) = desk.attend(&heard, placed).await {
+            let attended = async {
+                if heard.is_fresh() {
+                    desk.attend(&heard, placed).await?;
+                }
+                desk.0.store.take_up(&heard.id).await
+            };
+            if let Err(error) = attended.await {
                 tracing::error!(%error, id = heard.id, "an event was not answered");
             }
         });

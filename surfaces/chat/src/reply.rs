@@ -126,7 +126,13 @@ impl<'a> Reply<'a> {
         self.post(&posts.into_iter().map(waiting).collect::<Vec<_>>()).await
     }
 
-    async fn conclude(&self, caller: &Caller, mut text: String, status: Status, actions: &[Action]) -> Result {
+    async fn conclude(
+        &self,
+        caller: &Caller,
+        mut text: String,
+        status: Status,
+        actions: &[Action],
+    ) -> Result {
         let (Heard { room, thread, manner, .. }, store) = (self.heard, &self.chat.0.store);
         let is_press = *manner == Manner::Press && self.shown.is_none();
         if is_press && !status.went_through() && !text.is_empty() {

@@ -56,10 +56,7 @@ impl Failure {
 
 impl From<EngineError> for Failure {
     fn from(error: EngineError) -> Self {
-        Self::new(
-            error.http_status(),
-            error.to_string(),
-        )
+        Self::new(error.http_status(), error.to_string())
     }
 }
 

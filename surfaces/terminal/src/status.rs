@@ -9,9 +9,8 @@ use crate::{Exit, Result, Screen, Terminal, draw, live};
 impl Terminal {
     pub async fn explain_policy(&self, question: &Question) -> Result<Exit> {
         let explanation = self.client.explain_policy(question).await?;
-        let exit = Some(Exit::from(explanation.status))
-            .filter(|exit| *exit == Exit::Refused)
-            .unwrap_or(Exit::Done);
+        let exit =
+            Some(Exit::from(explanation.status)).filter(|exit| *exit == Exit::Refused).unwrap_or(Exit::Done);
         self.screen.either(&explanation, || {
             let target = &explanation.target;
             let about =

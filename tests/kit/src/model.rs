@@ -66,7 +66,9 @@ impl Step {
             Self::Stall => streamed(Body::from_stream(stream::pending::<Result<String, Infallible>>())),
             Self::StallAfter(words) => {
                 let begun = format!("data: {}\n\n", json!({"choices": [{"delta": {"content": words}}]}));
-                streamed(Body::from_stream(stream::iter([Ok::<_, Infallible>(begun)]).chain(stream::pending())))
+                streamed(Body::from_stream(
+                    stream::iter([Ok::<_, Infallible>(begun)]).chain(stream::pending()),
+                ))
             }
             Self::Status(status, body) => {
                 (StatusCode::from_u16(status).unwrap(), [("retry-after", "0")], Json(body)).into_response()

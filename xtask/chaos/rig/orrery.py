@@ -41,6 +41,7 @@ class Orrery:
             "OPENAI_BASE_URL": f"{model.url}/v1",
             "ORRERY_LISTEN": "127.0.0.1:0",
             "ORRERY_CHAT_RATE_LIMIT": "off",
+            "ORRERY_CALL_RATE_LIMIT": "off",
             "ORRERY_SECRET_KEY": "a-test-key-of-at-least-32-bytes-long",
             **TOKEN_SETTINGS,
             **settings,

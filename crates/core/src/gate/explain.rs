@@ -49,21 +49,16 @@ impl Gate {
         let (status, verdict) = match decided.map(|allowed| allowed.approvals) {
             Err(refusal) => (refusal.status(), refusal.to_string()),
             Ok(_) if prepared.guard == Guard::Read => (Status::Success, "It would run.".into()),
-            Ok(1) => {
-                (Status::ConfirmationRequired, "It would be previewed, and wait for its owner's approval.".into())
-            }
+            Ok(1) => (
+                Status::ConfirmationRequired,
+                "It would be previewed, and wait for its owner's approval.".into(),
+            ),
             Ok(people) => (
                 Status::ConfirmationRequired,
                 format!("It would be previewed, and wait for {people} people's approval."),
             ),
         };
-        Ok(Explanation {
-            status,
-            verdict,
-            guard: prepared.guard,
-            target: prepared.target,
-            steps,
-        })
+        Ok(Explanation { status, verdict, guard: prepared.guard, target: prepared.target, steps })
     }
 
     /// What a call would touch.

@@ -135,7 +135,8 @@ impl PolicyFile {
         let mut problems = Vec::new();
         // A file that was emptied by mistake would lift every denial.
         if policy.roles.is_empty() && policy.scopes().next().is_none() {
-            problems.push(format!("{} has no rules. Add one, or unset ORRERY_POLICY_CONFIG.", file.display()));
+            problems
+                .push(format!("{} has no rules. Add one, or unset ORRERY_POLICY_CONFIG.", file.display()));
         }
         let is_unlisted =
             |tool: &str| known.unlisted.iter().any(|plugin| tool.starts_with(&format!("{plugin}_")));

@@ -160,15 +160,12 @@ impl Turn {
                 Chunk::Restart => speak(redactor.finish() + "\n\n*The model's answer broke off.*\n\n"),
             };
             let Caller { engine, actor } = &self.caller;
-            let tab = engine.limits.open_tab(&engine.store, actor, prompt);
-            let ended = model.complete(agent.name, prompt, &mut on_chunk).await;
-            tab.close();
-            match ended {
+            let call = model.complete(agent.name, prompt, &mut on_chunk);
+            match engine.limits.metered(&engine.store, actor, prompt, call).await {
                 // The window is smaller than it was said to be.
                 Err(error) if error.kind == ErrorKind::Overflow && window > smallest => window /= 2,
                 Err(error) => return Err(error.into()),
-                Ok(reply) => {
-                    let tokens = engine.limits.charge(&engine.store, actor, prompt, &reply).await;
+                Ok((reply, tokens)) => {
                     self.tally().tokens += tokens;
                     break reply;
                 }

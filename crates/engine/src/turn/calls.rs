@@ -2,7 +2,9 @@
 
 use std::time::Instant;
 
-use orrery_core::{Call, Entry, Event as Recorded, Ledger, Outcome, Status, chart::Chart, digest, layout, redact};
+use orrery_core::{
+    Call, Entry, Event as Recorded, Ledger, Outcome, Status, chart::Chart, digest, layout, redact,
+};
 use orrery_model::{ToolCall, ToolResult};
 use serde_json::{Value, json};
 

@@ -67,7 +67,7 @@ impl Turn {
                 }
             }
             Command::Triage { namespaces } => {
-                let namespaces = namespaces.split([' ', ',']).map(Into::into).collect();
+                let namespaces = vec![namespaces.into()];
                 self.triage(items, TriageRequest { namespaces, ..TriageRequest::default() }).await?
             }
             Command::Fix(id) => {

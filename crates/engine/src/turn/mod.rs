@@ -75,14 +75,17 @@ impl From<ModelError> for Failure {
 /// Gives the message its place in its conversation at once, and answers it in a task of its own.
 pub(crate) async fn start(caller: Caller, request: ChatRequest, events: UnboundedSender<Event>) {
     let engine = caller.engine.clone();
-    let of_thread = request.thread.as_ref().map(|thread| caller.session_in(&thread.key));
-    // With the store away, a question is still answered, in a conversation of its own.
-    let own = match of_thread.as_ref().or(request.session_id.as_ref()) {
-        Some(id) => caller.own_session(id).await.ok(),
-        None => None,
+    // With the store away, a question is still answered.
+    let (session_id, exists) = match (&request.thread, &request.session_id) {
+        (Some(thread), _) => {
+            // Replicas may take a thread's first messages at once, so its floor must be there before either turn.
+            let (id, title) = (caller.session_in(&thread.key), title(&said(&request)));
+            let opened = engine.store.open_session(&caller.actor.key(), &id, &title).await;
+            (id, opened.is_ok())
+        }
+        (None, Some(id)) if caller.own_session(id).await.is_ok() => (id.clone(), true),
+        _ => (random_id(16), false),
     };
-    let exists = own.is_some();
-    let session_id = own.map(|session| session.session_id).or(of_thread).unwrap_or_else(|| random_id(16));
     let ticket = engine.slots.ticket(&session_id);
     engine.turns.spawn(run(caller, ticket, request, exists, events));
 }
@@ -101,8 +104,6 @@ async fn run(
     let started = Instant::now();
     let ended = if ticket.take_floor(&caller.engine.store, exists).await {
         let (catalog, session_id) = (caller.engine.curator.catalog(), ticket.session_id.clone());
-        // In a thread, the turn before it may have been the first.
-        let exists = exists || (ticket.queued && caller.own_session(&session_id).await.is_ok());
         let turn =
             Turn { caller, catalog, session_id, ticket, events: events.clone(), tally: Mutex::default() };
         // The turn is dropped here: the next message may be sent the moment that its answer is seen.
@@ -159,9 +160,8 @@ impl Turn {
     async fn answer(&self, request: ChatRequest, conversation: &mut Conversation) -> Result<Event, Failure> {
         if conversation.exists {
             let loaded = self.caller.load(&self.session_id, ITEMS_LOADED).await;
-            conversation.items =
+            (conversation.items, conversation.saved) =
                 loaded.map_err(|error| Failure { message: error.to_string(), retryable: true })?;
-            conversation.saved = conversation.items.len();
         }
 
         let intent = self.resolve(&request, &conversation.items);
@@ -169,8 +169,8 @@ impl Turn {
             self.model()?;
             agent.map(|name| self.catalog.specialist(name)).transpose()?;
         }
-        let said = without_secrets(&request.message).unwrap_or_else(|| request.message.trim().into());
-        conversation.title = text::prefix(said.lines().next().unwrap_or_default(), 80).into();
+        let said = said(&request);
+        conversation.title = title(&said);
         let start = conversation.items.len();
         if request.data.is_some() {
             self.save(conversation, Append::More).await;
@@ -192,7 +192,9 @@ impl Turn {
                 Ok(())
             }
             Intent::Command(command) => {
-                self.command(items, command).await;
+                if self.ticket.cancel.run_until_cancelled(self.command(items, command)).await.is_none() {
+                    self.say(items, "Stopped, because you cancelled this turn.".into());
+                }
                 Ok(())
             }
         };
@@ -242,6 +244,15 @@ impl Turn {
             Err(error) => tracing::warn!(%error, "the conversation was not saved"),
         }
     }
+}
+
+/// A message as the conversation keeps it.
+fn said(request: &ChatRequest) -> String {
+    without_secrets(&request.message).unwrap_or_else(|| request.message.trim().into())
+}
+
+fn title(first_message: &str) -> String {
+    text::prefix(first_message.lines().next().unwrap_or_default(), 80).into()
 }
 
 /// What the turn said, without the model's remarks on its way to an answer.

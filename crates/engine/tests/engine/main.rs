@@ -142,7 +142,10 @@ async fn ask(caller: &Caller, message: &str) -> Answer {
 #[tokio::test]
 async fn an_unclassified_tool_is_destructive_and_runs_only_after_approval() {
     let rig = Rig::new([]).await;
-    assert_eq!(call(&rig.person(Role::Operator), "purge", json!({})).await.status(), "access_denied");
+    assert_eq!(
+        call(&rig.person(Role::Operator), "purge", json!({})).await.status().as_str(),
+        "access_denied"
+    );
     let admin = rig.person(Role::Admin);
     let action = propose(&admin, "purge", json!({"api_key": "k1"})).await;
     assert_eq!(
@@ -164,14 +167,14 @@ async fn an_unclassified_tool_is_destructive_and_runs_only_after_approval() {
 async fn minimum_roles_and_protected_namespaces_cover_run_time_tools() {
     let rig = Rig::new([]).await;
     let operator = rig.person(Role::Operator);
-    assert_eq!(call(&operator, "salaries", json!({})).await.status(), "access_denied");
+    assert_eq!(call(&operator, "salaries", json!({})).await.status().as_str(), "access_denied");
     for (args, status) in [
         (json!({"namespace": "prod"}), "access_denied"),
         (json!({}), "access_denied"),
         (json!({"namespace": "dev"}), "confirmation_required"),
         (json!({"namespace": "dev", "text": "a [REDACTED] b"}), "error"),
     ] {
-        assert_eq!(call(&operator, "open", args).await.status(), status);
+        assert_eq!(call(&operator, "open", args).await.status().as_str(), status);
     }
     assert_eq!(rig.calls(), [""; 0]);
 }

@@ -6,12 +6,16 @@ use aws_lc_rs::{digest, hmac};
 use orrery_core::layout::string;
 use orrery_net::Expiring;
 use orrery_settings::{ExposeSecret, SecretString, read_text, settings};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, Request};
 use serde_json::Value;
 use url::Url;
 
 use super::{Headers, KEPT_FOR, ask, unusable};
 use crate::ModelError;
+
+const ESCAPED_IN_A_PATH: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b'/');
 
 settings! {
     pub struct BedrockSettings {
@@ -122,13 +126,7 @@ fn signed(request: &Request, keys: &Keys, time: &str, region: &str, service: &st
     headers.extend(keys.session.clone().map(|session| ("x-amz-security-token", session)));
 
     // The path is encoded once more, as it is sent.
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.~/".contains(&byte);
-    let path: String = request
-        .url()
-        .path()
-        .bytes()
-        .map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") })
-        .collect();
+    let path = utf8_percent_encode(request.url().path(), ESCAPED_IN_A_PATH);
     let lines: String = headers.iter().map(|(name, value)| format!("{name}:{value}\n")).collect();
     let names = headers.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(";");
     let body = hash(request.body().and_then(|body| body.as_bytes()).unwrap_or_default());

@@ -63,6 +63,7 @@ async fn overhead() {
         orrery
             .with("KAFKA_BOOTSTRAP_SERVERS", &broker)
             .with("ORRERY_CHAT_RATE_LIMIT", "1000000/second")
+            .with("ORRERY_CALL_RATE_LIMIT", "1000000/second")
             .with_tokens()
     };
 

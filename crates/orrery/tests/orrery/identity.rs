@@ -88,11 +88,22 @@ async fn messages_past_the_rate_are_refused_but_a_decision_never_is() {
         admin.request(Method::POST, "/chat").json(&json!({"message": "/help"})).send().await.unwrap();
     assert_eq!((refused.status().as_u16(), refused.headers().contains_key("retry-after")), (429, true));
 
+    let laden = json!({"message": "deny 0123456789", "data": "anything"});
+    assert_eq!(admin.post("/chat", laden).await.0, 429);
+
     server.user("viewer").await.chat(NEW, "/help").await;
     assert_eq!(
         admin.chat(&card, &format!("approve {}", raised(&card))).await["actions"][0]["state"],
         "applied"
     );
+}
+
+#[tokio::test]
+async fn a_refused_look_at_what_is_for_admins_is_on_record() {
+    let rig = Rig::new([]).await;
+    let (server, admin) = rig.serve().await;
+    assert_eq!(server.user("viewer").await.get("/admin/audit").await.0, 403);
+    assert_has!(admin.get("/admin/audit").await.1["entries"], "the record needs the admin role");
 }
 
 #[tokio::test]

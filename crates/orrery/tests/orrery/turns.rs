@@ -151,6 +151,38 @@ async fn a_turn_outlives_its_client_and_keeps_what_it_had_said_when_cancelled() 
 }
 
 #[tokio::test]
+async fn an_approval_that_is_cancelled_while_it_waits_its_turn_approves_nothing() {
+    let rig = Rig::new([Step::Stall]).await;
+    let (_server, admin) = rig.serve().await;
+    let card = admin.chat(NEW, "/call scale_deployment name=web replicas=3").await;
+    let send = async |message: &str| {
+        let body = json!({"message": message, "session_id": card["session_id"]});
+        admin.request(Method::POST, "/chat/stream").json(&body).send().await.unwrap()
+    };
+    send("Think hard").await;
+    eventually("the model is asked", async || rig.model.requests().pop()).await;
+    let approval = send(&format!("approve {}", raised(&card))).await;
+    admin.post(&format!("/session/{}/cancel", text(&card["session_id"])), Value::Null).await;
+
+    assert_has!(approval.text().await.unwrap(), "was cancelled while it waited");
+    assert_eq!(admin.get(&format!("/actions/{}", raised(&card))).await.1["state"], "pending");
+}
+
+#[tokio::test]
+async fn readers_of_a_conversation_leave_no_outcome_in_it_twice() {
+    let rig = Rig::new([]).await;
+    let (_server, admin) = rig.serve().await;
+    let card = admin.chat(NEW, "/call scale_deployment name=web replicas=3").await;
+    admin.decide(raised(&card), "deny").await;
+    let path = format!("/session/{}", text(&card["session_id"]));
+    let length = async || admin.get(&path).await.1["messages"].as_array().unwrap().len();
+
+    assert_eq!(futures::future::join_all([(); 8].map(|()| length())).await, [3; 8]);
+    admin.chat(&card, "/whoami").await;
+    assert_eq!(length().await, 5);
+}
+
+#[tokio::test]
 async fn a_prompt_that_overflows_is_shortened_and_sent_again() {
     let overflow =
         Step::Status(400, json!({"error": {"code": "context_length_exceeded", "message": "too long"}}));

@@ -136,3 +136,17 @@ async fn an_event_is_claimed_once_and_one_written_without_the_key_never() {
         ["first"]
     );
 }
+
+#[tokio::test]
+async fn an_event_whose_claim_has_lapsed_is_claimed_again_and_taken_up_once() {
+    let place = Place::new().await;
+    let store = place.open().await;
+    let after_a_lapse = async || {
+        place.tamper("UPDATE inbox SET due_ms = due_ms - 60000").await;
+        store.claim_events::<String>().await.unwrap()
+    };
+    store.receive("a", &"first").await.unwrap();
+    assert_eq!([after_a_lapse().await, after_a_lapse().await].concat(), ["first", "first"]);
+    assert!(store.take_up("a").await.unwrap() && !store.take_up("a").await.unwrap());
+    assert!(after_a_lapse().await.is_empty());
+}

@@ -7,6 +7,7 @@ mod catalog;
 mod incidents;
 mod journal;
 mod record;
+mod runs;
 mod sessions;
 
 use orrery_core::{Actor, Entry, Event, Identity, Role};

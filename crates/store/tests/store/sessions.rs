@@ -81,3 +81,23 @@ async fn simultaneous_spending_adds_up() {
     let spent = store.spent_today("a").await.unwrap();
     assert_eq!((spent.by_all, spent.by_owner), (100, 50));
 }
+
+#[tokio::test]
+async fn a_conversation_that_two_processes_open_at_once_has_one_floor() {
+    let place = Place::new().await;
+    let (one, other) = (place.open().await, place.open().await);
+    tokio::try_join!(one.open_session("a", "s", "t"), other.open_session("a", "s", "t")).unwrap();
+    let floors = tokio::try_join!(one.take_floor("s"), other.take_floor("s")).unwrap();
+    assert_ne!(floors.0, floors.1);
+}
+
+#[tokio::test]
+async fn a_save_does_not_undo_a_tasks_cancellation() {
+    let place = Place::new().await;
+    let store = place.open().await;
+    store.save_task("a", "t", &"running").await.unwrap();
+    store.cancel_task("t").await.unwrap();
+    store.save_task("a", "t", &"ended").await.unwrap();
+    let kept = store.task::<String>("a", "t").await.unwrap().unwrap();
+    assert_eq!((&*kept.body, kept.is_cancelled), ("ended", true));
+}

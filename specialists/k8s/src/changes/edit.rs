@@ -15,7 +15,7 @@ use crate::{
     prelude::*,
 };
 
-/// How often a dry run is repeated when the object's status changes under it.
+/// How often a dry run is repeated when the object changes under it.
 const DRY_RUNS: usize = 5;
 
 /// One object, to be patched.
@@ -69,6 +69,14 @@ fn conditional(patch: &Value, version: &Value) -> Value {
     patch
 }
 
+/// Whether the part of the spec that a patch was made for has changed. Controllers are always writing to other parts.
+fn outdates(patch: &Value, then: &Value, now: &Value) -> bool {
+    match patch["spec"].as_object() {
+        Some(fields) => fields.keys().any(|field| then["spec"][field] != now["spec"][field]),
+        None => then["spec"] != now["spec"],
+    }
+}
+
 impl Draft {
     fn changes_replicas(&self) -> bool {
         self.before["spec"]["replicas"] != self.after["spec"]["replicas"]
@@ -120,11 +128,12 @@ impl<'a> Edit<'a> {
         let result = loop {
             let versioned = conditional(&patch, &object["metadata"]["resourceVersion"]);
             match api.patch(self.write_url(), &versioned, Mode::DryRun).await {
-                Err(ToolError::Conflict(conflict)) => {
-                    // The patch was made for this spec, so only churn in the status may be passed over.
+                Err(ToolError::Conflict(_)) => {
                     let now = self.fetch(api).await?;
-                    if attempts.next().is_none() || now["spec"] != object["spec"] {
-                        return Err(ToolError::Conflict(conflict));
+                    if attempts.next().is_none() || outdates(&patch, &object, &now) {
+                        let why =
+                            format!("{} changed while it was being previewed. Ask again.", self.object());
+                        return Err(ToolError::Conflict(why));
                     }
                     object = now;
                 }
@@ -269,3 +278,15 @@ macro_rules! by_editing {
 }
 
 pub(super) use by_editing;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_taint_outdates_only_a_patch_that_could_touch_it() {
+        let (then, now) = (json!({"spec": {}}), json!({"spec": {"taints": [{"key": "unreachable"}]}}));
+        let patches = [json!({"spec": {"unschedulable": true}}), json!({"spec": {"taints": []}}), json!([])];
+        assert_eq!(patches.map(|patch| outdates(&patch, &then, &now)), [false, true, true]);
+    }
+}

@@ -14,6 +14,7 @@ use futures::{
 };
 use orrery_core::{Action, State, Status, random_id};
 use orrery_engine::{Caller, ChatRequest, Client, EngineError, Event, Thread};
+use orrery_store::KeptTask;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -34,6 +35,7 @@ struct Stored {
     /// The status that its last turn ended on.
     status: Status,
     action_ids: Vec<String>,
+    #[serde(skip)]
     is_cancelled: bool,
 }
 
@@ -104,7 +106,8 @@ impl Desk {
     /// A task whose turn has died with its process has failed.
     async fn load(&self, id: &str) -> Result<Stored> {
         let found = self.agents.store.task::<Stored>(&self.caller.actor().key(), id).await.map_err(failed)?;
-        let (stored, idle) = found.ok_or_else(|| A2AError::task_not_found(id))?;
+        let KeptTask { body, idle, is_cancelled } = found.ok_or_else(|| A2AError::task_not_found(id))?;
+        let stored = Stored { is_cancelled, ..body };
         if !stored.is_running || idle < DEAD_AFTER {
             return Ok(stored);
         }
@@ -250,8 +253,10 @@ impl Desk {
             }
         }
         drop(events);
-        (stored.is_running, stored.is_cancelled) = (false, self.load(&stored.id).await?.is_cancelled);
+        // This and `cancel` each write and then read, so one of them sees both the actions and the cancellation.
+        stored.is_running = false;
         self.save(&stored).await?;
+        stored.is_cancelled = self.load(&stored.id).await?.is_cancelled;
         if stored.is_cancelled {
             self.withdraw(&stored).await?;
         }
@@ -278,12 +283,13 @@ impl Desk {
     }
 
     pub(super) async fn cancel(&self, id: &str) -> Result<Task> {
-        let mut stored = self.load(id).await?;
+        let stored = self.load(id).await?;
         if self.show(&stored).await?.status.state.is_terminal() || !self.withdraw(&stored).await? {
             return Err(A2AError::task_not_cancelable(id));
         }
-        stored.is_cancelled = true;
-        self.save(&stored).await?;
+        self.agents.store.cancel_task(id).await.map_err(failed)?;
+        let stored = self.load(id).await?;
+        self.withdraw(&stored).await?;
         if stored.is_running {
             let _ = self.caller.cancel(&self.caller.session_in(&stored.thread())).await;
         }

@@ -37,7 +37,7 @@ pub(super) struct Wanted {
 
 impl Wanted {
     fn request(self) -> TriageRequest {
-        let namespaces = self.namespaces.split([',', ' ']).map(Into::into).collect();
+        let namespaces = vec![self.namespaces];
         TriageRequest { namespaces, explain: false, fix: self.finding.is_some(), finding_id: self.finding }
     }
 }

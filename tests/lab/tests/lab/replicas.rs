@@ -138,10 +138,8 @@ async fn saves_race_cleanly_and_polling_outlives_the_database() {
     assert_eq!(pair.admins[1].get("/admin/catalog/history").await.1["versions"][0]["version"], 10);
 
     assert!(pair.postgres.control(&["stop", "-m", "fast"]));
-    eventually("a poll fails", async || {
-        pair.servers[1].log().contains("the catalog was not polled").then_some(())
-    })
-    .await;
+    eventually("a poll fails", async || pair.servers[1].log().contains(r#""job":"catalog""#).then_some(()))
+        .await;
     assert_eq!(pair.admins[1].post("/tools/tracker_find", json!({})).await.0, 200);
     pair.postgres.start();
     assert_eq!(pair.save(0, 10, &["tracker"]).await, 200);

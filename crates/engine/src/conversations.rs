@@ -1,15 +1,16 @@
-//! What a surface in this process can ask for beyond [`Client`](crate::Client).
+//! A caller's conversations, as they are stored.
 
-use orrery_core::{Action, Actor, ActorKind, Call, Controls, Identity, State, fingerprint, layout};
+use orrery_core::{ActorKind, Identity, State, fingerprint, layout};
 use orrery_store::{AuditFilter, AuditRow, SessionSummary};
-use orrery_triage::Report;
 use serde_json::{Value, json};
 
-use crate::{Activity, Caller, Client, EngineError, history::Item, markdown};
+use crate::{
+    Activity, Caller, Client, EngineError, MOST_LISTED,
+    history::{self, Item},
+    markdown,
+};
 
 type Result<T> = std::result::Result<T, EngineError>;
-
-pub(crate) const MOST_LISTED: u32 = 1000;
 
 /// One part of a conversation.
 pub enum Moment {
@@ -26,8 +27,23 @@ pub enum Moment {
 }
 
 impl Caller {
-    pub fn actor(&self) -> &Actor {
-        &self.actor
+    pub(crate) async fn own_session(&self, id: &str) -> Result<SessionSummary> {
+        let session = self.engine.store.session(&self.actor.key(), id).await?;
+        session.ok_or_else(|| EngineError::NotFound("You have no conversation with that id.".into()))
+    }
+
+    /// The conversation's items, and how many of them are stored. The rest are news of its actions, which only a turn
+    /// saves.
+    pub(crate) async fn load(&self, session_id: &str, limit: u32) -> Result<(Vec<Item>, usize)> {
+        let mut items: Vec<Item> = self.engine.store.messages(session_id, limit).await?;
+        let stored = items.len();
+        for (id, told) in history::unsettled(&items) {
+            let action = self.engine.gate.action(&self.actor, &id).await.ok();
+            let news =
+                action.filter(|action| action.state != State::Pending && Some(history::told(action)) != told);
+            items.extend(news.as_ref().map(Item::outcome));
+        }
+        Ok((items, stored))
     }
 
     /// The id of this actor's conversation in a thread.
@@ -46,7 +62,7 @@ impl Caller {
     /// A conversation's last `limit` entries, and whether there may be earlier ones.
     pub async fn moments(&self, session_id: &str, limit: u32) -> Result<(SessionSummary, Vec<Moment>, bool)> {
         let session = self.own_session(session_id).await?;
-        let (items, mut moments) = (self.load(&session.session_id, limit).await?, Vec::new());
+        let ((items, stored), mut moments) = (self.load(&session.session_id, limit).await?, Vec::new());
         for (position, item) in items.iter().enumerate() {
             match item {
                 Item::User { text, .. } => moments.push(Moment::Asked(text.clone())),
@@ -55,8 +71,7 @@ impl Caller {
                     moments.extend(
                         (!reply.text.trim().is_empty()).then(|| Moment::Answered(reply.text.clone())),
                     );
-                    let calls =
-                        reply.calls.iter().zip(crate::history::results_of(reply, items.get(position + 1)));
+                    let calls = reply.calls.iter().zip(history::results_of(reply, items.get(position + 1)));
                     moments.extend(calls.map(|(call, result)| Moment::Called {
                         tool: call.name.clone(),
                         args: call.args.clone(),
@@ -74,22 +89,13 @@ impl Caller {
                 Item::Results { .. } => {}
             }
         }
-        Ok((session, moments, items.len() >= limit as usize))
+        Ok((session, moments, stored >= limit as usize))
     }
 
     /// Whether a turn is running in a conversation, on any replica.
     pub async fn is_working(&self, session_id: &str) -> Result<bool> {
         let id = self.own_session(session_id).await?.session_id;
         Ok(self.engine.slots.is_taken(&id) || self.engine.store.is_floor_held(&id).await?)
-    }
-
-    pub async fn actions_before(
-        &self,
-        state: Option<State>,
-        before: Option<&str>,
-        limit: u32,
-    ) -> Result<Vec<Action>> {
-        Ok(self.engine.gate.actions(&self.actor, state, before, limit.min(MOST_LISTED)).await?)
     }
 
     pub async fn activity(&self, session_id: &str) -> Result<Vec<Activity>> {
@@ -111,28 +117,5 @@ impl Caller {
         self.cancel(session_id).await?;
         self.engine.store.delete_session(&self.actor.key(), session_id).await?;
         Ok(())
-    }
-
-    pub async fn latest_pending(&self) -> Result<Option<Action>> {
-        Ok(self.engine.gate.latest_pending(&self.actor).await?)
-    }
-
-    /// The newest pending actions, each with what this actor can do with it.
-    pub async fn offers(&self, limit: u32) -> Result<Vec<(Action, Controls)>> {
-        Ok(self.engine.gate.offers(&self.actor, &self.engine.curator.catalog().tools, limit).await?)
-    }
-
-    /// An action, with what this actor can do with it.
-    pub async fn offer(&self, id: &str) -> Result<(Action, Controls)> {
-        Ok(self.engine.gate.offer(&self.actor, &self.engine.curator.catalog().tools, id).await?)
-    }
-
-    pub fn may(&self, call: &Call) -> bool {
-        self.engine.gate.would_allow(&self.actor, &self.engine.curator.catalog().tools, call)
-    }
-
-    /// The actor's own reports with their ids, the latest first.
-    pub async fn runs(&self, limit: u32) -> Result<Vec<(String, Report)>> {
-        Ok(self.engine.store.runs(&self.actor.key(), limit).await?)
     }
 }

@@ -1,0 +1,36 @@
+//! A caller's actions, and what they can do with each.
+
+use orrery_core::{Action, Call, Controls, State};
+
+use crate::{Caller, EngineError, MOST_LISTED};
+
+type Result<T> = std::result::Result<T, EngineError>;
+
+impl Caller {
+    pub async fn actions_before(
+        &self,
+        state: Option<State>,
+        before: Option<&str>,
+        limit: u32,
+    ) -> Result<Vec<Action>> {
+        Ok(self.engine.gate.actions(&self.actor, state, before, limit.min(MOST_LISTED)).await?)
+    }
+
+    pub async fn latest_pending(&self) -> Result<Option<Action>> {
+        Ok(self.engine.gate.latest_pending(&self.actor).await?)
+    }
+
+    /// The newest pending actions, each with what this actor can do with it.
+    pub async fn offers(&self, limit: u32) -> Result<Vec<(Action, Controls)>> {
+        Ok(self.engine.gate.offers(&self.actor, &self.engine.curator.catalog().tools, limit).await?)
+    }
+
+    /// An action, with what this actor can do with it.
+    pub async fn offer(&self, id: &str) -> Result<(Action, Controls)> {
+        Ok(self.engine.gate.offer(&self.actor, &self.engine.curator.catalog().tools, id).await?)
+    }
+
+    pub fn may(&self, call: &Call) -> bool {
+        self.engine.gate.would_allow(&self.actor, &self.engine.curator.catalog().tools, call)
+    }
+}

@@ -176,10 +176,10 @@ class Limits:
         self.exits("over 1 MiB piped to a server", "1 MiB", *remote, stdin=piped, ORRERY_TOKEN=ADMIN.token)
 
     def use(self) -> None:
-        """For a server that takes three messages and two calls an hour, and one turn's tokens a day, from each."""
+        """For a server that allows three messages and two calls an hour, and one turn's tokens a day."""
         admin, operator = self.admin, self.server.client(OPERATOR)
         first, second = (admin.scale(name, 3).json["action"]["action_id"] for name in ("first", "second"))
-        for path in ("/tools/list_pods", "/triage", "/snapshot", f"/actions/{first}/undo"):
+        for path in ("/tools/list_pods", "/triage", "/snapshot"):
             self.refused(f"{path} past the rate", admin.post(path, {}), 429, "Too many calls")
         for _ in range(3):
             self.taken("a message within the rate", admin.chat("/help"))

@@ -19,7 +19,10 @@ def statements(size: int, session: str, action: str, incident: str) -> str:
             created_ms - i * 60000, expires_ms - i * 60000, NULL, replace(card, id, 'copy' || i), sealed,
             approvals, result, verification, consents, 0 FROM n, actions WHERE id = '{action}'""",
         ),
-        (size, "triage_runs SELECT id || i, owner, at_ms - i * 60000, namespaces, report FROM n, triage_runs"),
+        (
+            size,
+            "triage_runs SELECT id || i, owner, at_ms - i * 60000, namespaces, report FROM n, triage_runs",
+        ),
         (
             size,
             f"""incidents SELECT 'copy' || i, finding_id || i, opened_at - i * 7200 - 86400,

@@ -137,7 +137,7 @@ pub trait Ledger: Send + Sync + 'static {
     /// Records a read or a refusal soon, without waiting for the store.
     fn note(&self, entry: Entry);
 
-    /// Stores a pending action that lives for `ttl`, and returns it. If its owner has an identical one
+    /// Stores a pending action that lives for `ttl`, and returns it. If its proposer has an identical one
     /// pending, that is returned instead.
     async fn propose(&self, action: StoredAction, ttl: Duration, entry: Entry)
     -> Result<Action, LedgerError>;

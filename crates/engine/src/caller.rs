@@ -33,7 +33,7 @@ impl Caller {
         &self.actor
     }
 
-    /// A refusal is on record.
+    /// A refusal is on record, and so counts as a call.
     pub fn require_admin(&self, what: &str) -> Result<()> {
         let message = match (self.actor.role(), self.actor.kind()) {
             (Role::Admin, ActorKind::Agent { .. }) => {
@@ -42,6 +42,7 @@ impl Caller {
             (Role::Admin, _) => return Ok(()),
             (held, _) => format!("Access denied: {what} needs the admin role, and you have the {held} role."),
         };
+        self.admit_call()?;
         Err(self.forbid(Origin::direct(&self.actor), "admin", message))
     }
 
@@ -142,7 +143,10 @@ impl Client for Caller {
         if !(decides && self.actor.is_person() && (request.data.is_none() || request.thread.is_some())) {
             limits.admit_message(&self.actor, Instant::now())?;
         }
-        if matches!(intent, Intent::Ask { .. }) {
+        if let Intent::Ask { agent, .. } = intent {
+            if let Some(name) = agent {
+                self.engine.curator.catalog().specialist(name).map_err(EngineError::Invalid)?;
+            }
             limits.admit_model_call(&self.engine.store, &self.actor).await?;
         }
         let (events, mut receiver) = tokio::sync::mpsc::unbounded_channel();
@@ -187,13 +191,11 @@ impl Client for Caller {
     }
 
     async fn undo(&self, id: &str) -> Result<Outcome> {
-        self.admit_call()?;
         let catalog = self.engine.curator.catalog();
         Ok(self.engine.gate.undo(Origin::direct(&self.actor), &catalog.tools, id).await?)
     }
 
     async fn retry(&self, id: &str) -> Result<Outcome> {
-        self.admit_call()?;
         let catalog = self.engine.curator.catalog();
         Ok(self.engine.gate.retry(Origin::direct(&self.actor), &catalog.tools, id).await?)
     }

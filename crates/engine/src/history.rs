@@ -60,7 +60,8 @@ impl Item {
 
     pub(crate) fn outcome(action: &Action) -> Self {
         let action_id = action.action_id.clone();
-        Self::Outcome { at: now(), action_id, text: told(action), settled: action.is_settled() }
+        let at = action.approvals.last().map_or_else(|| now().min(action.expires_at), |approval| approval.at);
+        Self::Outcome { at, action_id, text: told(action), settled: action.is_settled() }
     }
 
     pub(crate) fn said(&self) -> Option<Said> {

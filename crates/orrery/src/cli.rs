@@ -101,7 +101,7 @@ pub(crate) enum Command {
 pub(crate) enum Local {
     /// Find what is wrong, and why, with no model
     Triage {
-        /// Look only here. May be repeated
+        /// Look only here. May be repeated, or list several with commas
         #[arg(short, long = "namespace", value_name = "NAMESPACE", value_delimiter = ',')]
         namespaces: Vec<String>,
         /// Add a model's explanation

@@ -190,9 +190,10 @@ impl Store {
         mut entry: Entry,
     ) -> Result<Action> {
         let StoredAction { action, proposer, owner, role, sealed, .. } = stored;
-        let asker = owner.as_ref().unwrap_or(&proposer);
+        // An agent can neither see its person's own action nor be allowed to withdraw it.
         let identity = json!([
-            asker,
+            proposer,
+            owner,
             action.tool_name,
             sealed.address,
             sealed.args,

@@ -52,7 +52,8 @@ impl Terminal {
         let runs = self.client.triage_runs().await?;
         let row = |run: &Report| {
             let at = draw::time(run.at);
-            json!({"time_utc": at, "result": run.headline(), "first": run.findings.first().map(|finding| &finding.title)})
+            let namespaces = if run.namespaces.is_empty() { "all".into() } else { run.namespaces.join(", ") };
+            json!({"time_utc": at, "namespaces": namespaces, "result": run.headline(), "first": run.findings.first().map(|finding| &finding.title)})
         };
         self.screen.either(&json!({"runs": runs}), || {
             draw::result(&json!({"runs": runs.iter().map(row).collect::<Vec<_>>()}), self.screen.width())

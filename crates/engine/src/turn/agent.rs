@@ -80,7 +80,7 @@ impl Turn {
             format!(" It had called {}.", text::some_of(called))
         };
         self.emit(Event::Delta { text: "\n\n".into() });
-        self.say(
+        self.stop(
             items,
             format!("Stopped, because {stopped}.{progress} Say \"continue\" to go on from there."),
         );

@@ -28,7 +28,7 @@ use self::tally::Tally;
 use crate::{
     Caller, Catalog, ChatRequest, Event,
     history::Item,
-    intent::{Intent, without_secrets},
+    intent::{Command, Intent, without_secrets},
     markdown,
     results::Results,
     slots::Ticket,
@@ -109,8 +109,11 @@ async fn run(
         // The turn is dropped here: the next message may be sent the moment that its answer is seen.
         turn.converse(request, exists).instrument(span.clone()).await
     } else {
+        let text = "The message was cancelled while it waited for an earlier one.".to_owned();
+        let session_id = ticket.session_id.clone();
         drop(ticket);
-        Err("The message was cancelled while it waited for an earlier one.".to_owned().into())
+        let _ = events.send(Event::Delta { text: text.clone() });
+        Ok(Event::Message { session_id, text, status: Status::Error })
     };
     let last = ended.unwrap_or_else(|Failure { message, retryable }| Event::Error { message, retryable });
     let status = if let Event::Message { status, .. } = &last { *status } else { Status::Error }.as_str();
@@ -165,9 +168,8 @@ impl Turn {
         }
 
         let intent = self.resolve(&request, &conversation.items);
-        if let Intent::Ask { agent, .. } = intent {
+        if let Intent::Ask { .. } = intent {
             self.model()?;
-            agent.map(|name| self.catalog.specialist(name)).transpose()?;
         }
         let said = said(&request);
         conversation.title = title(&said);
@@ -191,10 +193,15 @@ impl Turn {
                 self.ask_which(items);
                 Ok(())
             }
-            Intent::Command(command) => {
-                if self.ticket.cancel.run_until_cancelled(self.command(items, command)).await.is_none() {
-                    self.say(items, "Stopped, because you cancelled this turn.".into());
+            // Any other command is brief, or raises actions, whose cards must be shown.
+            Intent::Command(triage @ Command::Triage { .. }) => {
+                if self.ticket.cancel.run_until_cancelled(self.command(items, triage)).await.is_none() {
+                    self.stop(items, "Stopped, because you cancelled this turn.".into());
                 }
+                Ok(())
+            }
+            Intent::Command(command) => {
+                self.command(items, command).await;
                 Ok(())
             }
         };
@@ -211,6 +218,14 @@ impl Turn {
     fn say(&self, items: &mut Vec<Item>, text: String) {
         self.emit(Event::Delta { text: format!("{text}\n\n") });
         items.push(Item::Notice { at: now(), text });
+    }
+
+    /// Says why the turn has no answer.
+    fn stop(&self, items: &mut Vec<Item>, why: String) {
+        if !self.tally().awaits_approval() {
+            self.tally().status = Status::Error;
+        }
+        self.say(items, why);
     }
 
     /// The server tells the person these itself, whatever the model made of them.

@@ -131,5 +131,21 @@ async fn a_task_is_its_agents_own_outlives_a_restart_and_is_cancelled_with_its_a
         eventually("its turn has stopped", has_stopped).await["result"]["status"]["state"],
         "TASK_STATE_CANCELED"
     );
+    let next = send(&own, "/whoami", json!({"contextId": stalled["contextId"]})).await;
+    assert_eq!(next["status"]["state"], "TASK_STATE_COMPLETED");
     assert_eq!(rig.writes(), 0);
+}
+
+#[tokio::test]
+async fn an_agent_that_asks_for_what_its_person_has_pending_follows_and_withdraws_only_its_own() {
+    let rig = Rig::new([]).await;
+    let server = rig.orrery.serve().await;
+    let (person, own) =
+        (server.user_with("--subject admin-1 --role admin").await, agent(&server, "one").await);
+    let theirs = person.propose("scale_deployment", json!({"name": "web", "replicas": 3})).await;
+
+    let task = send(&own, "/call scale_deployment name=web replicas=3", Value::Null).await;
+    assert_eq!(task["status"]["state"], "TASK_STATE_INPUT_REQUIRED");
+    rpc(&own, "/a2a", "CancelTask", json!({"id": task["id"]})).await;
+    assert_eq!(person.decide(&theirs, "approve").await.1["state"], "applied");
 }

@@ -117,7 +117,9 @@ async fn each_bound_ends_the_turn_with_an_answer() {
     }
 
     let rig = Rig::new([Step::Stall]).await.set("ORRERY_TURN_TIMEOUT_SECONDS", 1);
-    assert_has!(rig.orrery.run("ask pods?").await.stdout, "Stopped, because this turn has had its 1 second");
+    let stopped = rig.orrery.run("ask pods?").await;
+    assert_has!(stopped.stdout, "Stopped, because this turn has had its 1 second");
+    assert_eq!(stopped.code, 1);
 
     let rig = Rig::new([delegate("k8s"), Step::say("a"), delegate("k8s"), Step::say("b")])
         .await
@@ -154,6 +156,7 @@ async fn a_turn_outlives_its_client_and_keeps_what_it_had_said_when_cancelled() 
 async fn an_approval_that_is_cancelled_while_it_waits_its_turn_approves_nothing() {
     let rig = Rig::new([Step::Stall]).await;
     let (_server, admin) = rig.serve().await;
+    assert_eq!(admin.post("/chat", json!({"message": "@nobody hello"})).await.0, 422);
     let card = admin.chat(NEW, "/call scale_deployment name=web replicas=3").await;
     let send = async |message: &str| {
         let body = json!({"message": message, "session_id": card["session_id"]});

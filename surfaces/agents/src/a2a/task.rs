@@ -1,6 +1,6 @@
 //! A task is stored as what its turn came to. Its state is read from that and from its actions, so any replica knows it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use a2a::{
     A2AError, Artifact, Message, Part, PartContent, Role, StreamResponse, Task, TaskArtifactUpdateEvent,
@@ -24,6 +24,7 @@ use crate::{Agents, LOOK_EVERY, news};
 const HEARTBEAT: Duration = Duration::from_secs(3);
 /// A running task that has been silent for this long has lost its process.
 const DEAD_AFTER: Duration = Duration::from_secs(15);
+const STOPS_WITHIN: Duration = Duration::from_secs(5);
 const CONTEXT_ID_BYTES: usize = 200;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -288,11 +289,17 @@ impl Desk {
             return Err(A2AError::task_not_cancelable(id));
         }
         self.agents.store.cancel_task(id).await.map_err(failed)?;
-        let stored = self.load(id).await?;
-        self.withdraw(&stored).await?;
+        let mut stored = self.load(id).await?;
         if stored.is_running {
             let _ = self.caller.cancel(&self.caller.session_in(&stored.thread())).await;
         }
+        // So that its context takes the next message.
+        let until = Instant::now() + STOPS_WITHIN;
+        while stored.is_running && Instant::now() < until {
+            tokio::time::sleep(LOOK_EVERY).await;
+            stored = self.load(id).await?;
+        }
+        self.withdraw(&stored).await?;
         self.show(&stored).await
     }
 

@@ -40,7 +40,7 @@ def views(site: Site) -> Iterator[Case]:
     yield get("agents", "helper_0", grows=True)
     yield get("agents/{name}/tools", "list_pods", "k8s")
     yield get("editor", "list_pods", query="name=helper_0", grows=True)
-    yield get("audit", "scale_deployment")
+    yield get("audit", "<td><code>")
     yield get("audit, a rare actor", "tool_", query=f"actor={RARE_ACTOR}")
     yield get("audit, a day long ago", "tool_", query=f"since={day}T00:00&until={day}T23:59")
     yield get("audit/chain", "intact", grows=True)

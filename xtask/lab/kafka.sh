@@ -2,7 +2,7 @@
 # Apache Kafka: three KRaft nodes, each a broker and a controller, so any one may be stopped.
 #   127.0.0.1:19092-19094  PLAINTEXT
 #   127.0.0.1:29092-29094  SASL_SSL, with PLAIN, SCRAM-SHA-512, or OAUTHBEARER with unsigned tokens
-#   127.0.0.1:39092-39094  SSL, with a client certificate
+#   127.0.0.1:24092-24094  SSL, with a client certificate
 #   127.0.0.1:18092-18094  SASL_PLAINTEXT, with OAUTHBEARER and Keycloak's tokens; only if Keycloak is up
 # ACLs bind only the last: the principals of the others are super users.
 # $LAB/run/kafka holds ca.crt, client.crt and client.key. Kafka's own tools are in $LAB/bin.
@@ -70,7 +70,7 @@ write_certificates() {
 # broker_config ID WITH_KEYCLOAK
 broker_config() {
   local n=$(($1 + 1))
-  local listeners=PLAINTEXT://127.0.0.1:1909$n,SASL_SSL://127.0.0.1:2909$n,SSL://127.0.0.1:3909$n
+  local listeners=PLAINTEXT://127.0.0.1:1909$n,SASL_SSL://127.0.0.1:2909$n,SSL://127.0.0.1:2409$n
   if $2; then listeners+=,SASL_PLAINTEXT://127.0.0.1:1809$n; fi
   cat <<END
 node.id=$1
@@ -137,7 +137,7 @@ archive_tool_classes() {
 
 start_server() {
   local id with_keycloak=false
-  require_free_ports {180,190,191,290,390}{92,93,94}
+  require_free_ports {180,190,191,290,240}{92,93,94}
   # A broker that cannot fetch the keys does not start.
   if RUN=$LAB/run/keycloak alive keycloak; then with_keycloak=true; else say "Keycloak is down, so 18092-18094 stay closed"; fi
   write_certificates

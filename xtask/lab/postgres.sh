@@ -1,11 +1,11 @@
 #!/bin/bash
-# PostgreSQL 15 on 127.0.0.1:55432: user postgres, no password.
+# PostgreSQL 15 on 127.0.0.1:25432: user postgres, no password.
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
 . "$HERE/packages.sh"
 
 BIN=/usr/lib/postgresql/15/bin
-PORT=55432
+PORT=25432
 
 install_server() {
   need_debs postgresql-15 postgresql-client-15 iproute2

@@ -19,7 +19,7 @@ IN_NETWORK=(nsenter "--net=/proc/$NETWORK/ns/net")
 
 kubectl() { "${CLEAN[@]}" kubectl "$@"; }
 ctr() { "${CLEAN[@]}" nsenter "--mount=/proc/$NODE/ns/mnt" ctr --namespace k8s.io "$@"; }
-psql() { "${CLEAN[@]}" psql --quiet --host 127.0.0.1 --port 55432 --username postgres "$@"; }
+psql() { "${CLEAN[@]}" psql --quiet --host 127.0.0.1 --port 25432 --username postgres "$@"; }
 fetch() { "${CLEAN[@]}" "${IN_NETWORK[@]}" curl --silent --show-error --max-time 120 "$@"; }
 
 clean_up() {
@@ -98,7 +98,7 @@ prepare_cluster() {
   kubectl label namespace $NS pod-security.kubernetes.io/enforce=restricted
   kubectl -n $NS create secret generic orrery --from-literal "JWT_SECRET=$(openssl rand -hex 32)" \
     --from-literal "ORRERY_SECRET_KEY=$(openssl rand -hex 32)" \
-    --from-literal "database=postgresql://postgres@10.88.0.1:55432/$DATABASE"
+    --from-literal "database=postgresql://postgres@10.88.0.1:25432/$DATABASE"
   mkdir volume
   kubectl create -f - <<END
 apiVersion: v1
@@ -200,7 +200,7 @@ step_restart() {
 step_replicas() {
   local card
   psql --command "CREATE DATABASE $DATABASE"
-  spawn relay "${IN_NETWORK[@]}" socat TCP-LISTEN:55432,bind=10.88.0.1,reuseaddr,fork "UNIX-CONNECT:$LAB/run/postgres/.s.PGSQL.55432"
+  spawn relay "${IN_NETWORK[@]}" socat TCP-LISTEN:25432,bind=10.88.0.1,reuseaddr,fork "UNIX-CONNECT:$LAB/run/postgres/.s.PGSQL.25432"
   kubectl -n $SHOP create rolebinding listed --clusterrole "orrery:$NS:read" --user listed --user unlisted >/dev/null
   kubectl -n $SHOP create rolebinding operate --clusterrole "orrery:$NS:operate" --user listed >/dev/null
   install --values "$REPO/xtask/ship/values.yaml"

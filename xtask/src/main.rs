@@ -90,7 +90,7 @@ fn lab_tests(filter: &[&str]) -> Result<()> {
     build()?;
     // The tests mostly wait for servers, so more run at once than there are cores.
     let mut tests = cargo("test --workspace --no-fail-fast --test store --test lab -- --test-threads 4");
-    run(tests.args(filter).env("TEST_POSTGRES_URL", "postgres://postgres@127.0.0.1:55432"))
+    run(tests.args(filter).env("TEST_POSTGRES_URL", "postgres://postgres@127.0.0.1:25432"))
 }
 
 fn root() -> &'static Path {

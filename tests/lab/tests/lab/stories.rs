@@ -17,11 +17,11 @@ async fn deleting_model(topic: &str) -> ScriptedModel {
 async fn on_postgresql_a_viewer_is_refused_and_an_admin_deletes_a_topic_once() {
     let (topic, database) = (kafka::topic("story").await, unique("story"));
     let mut psql = Command::new("psql");
-    psql.args(["postgres://postgres@127.0.0.1:55432", "-c", &format!("CREATE DATABASE \"{database}\"")]);
+    psql.args(["postgres://postgres@127.0.0.1:25432", "-c", &format!("CREATE DATABASE \"{database}\"")]);
     attempt(psql, "").await.unwrap();
     let model = deleting_model(&topic).await;
     let orrery = (Lab::new().orrery.with_model(&model).with_tokens())
-        .with("DATABASE_URL", format!("postgresql://postgres@127.0.0.1:55432/{database}"))
+        .with("DATABASE_URL", format!("postgresql://postgres@127.0.0.1:25432/{database}"))
         .with("ORRERY_SECRET_KEY", "k".repeat(32));
     let (first, second) = tokio::join!(orrery.serve(), orrery.serve());
     let question = format!("Delete the topic {topic}");

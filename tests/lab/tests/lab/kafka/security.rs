@@ -28,11 +28,11 @@ async fn plain_and_scram_sign_in_and_a_wrong_password_is_named() {
 
 #[tokio::test]
 async fn a_client_certificate_signs_in_and_an_unknown_ca_is_not_trusted() {
-    let certified = secured("SSL", 39092)
+    let certified = secured("SSL", 24092)
         .with("KAFKA_SSL_CERTIFICATE_LOCATION", lab_file("run/kafka/client.crt").display())
         .with("KAFKA_SSL_KEY_LOCATION", lab_file("run/kafka/client.key").display())
         .with("KAFKA_SSL_KEY_PASSWORD", "lab-secret");
-    assert_has!(health(certified.clone()).await, "127.0.0.1:39094");
+    assert_has!(health(certified.clone()).await, "127.0.0.1:24094");
     assert_has!(
         health(certified.with("KAFKA_SSL_CA_LOCATION", lab_file("run/k8s/ca.crt").display())).await,
         "certificate verify failed"
